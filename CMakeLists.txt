@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.22)
+project(parka VERSION 0.1.0 LANGUAGES CXX)
+
+option(PARKA_BUILD_TESTS "Build the C++ tests (needs GoogleTest)" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+include(cmake/Dependencies.cmake)
+
+add_library(parka_options INTERFACE)
+target_include_directories(parka_options INTERFACE include src)
+target_link_libraries(parka_options INTERFACE parka_arrow parka_json Threads::Threads)
+target_compile_options(parka_options INTERFACE
+  -Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
+
+# Tests sit beside the code they test, as *_test.cc.
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cc)
+list(FILTER engine_sources EXCLUDE REGEX "(_test\\.cc|/src/(cli|testing)/[^/]*)$")
+add_library(parka_engine OBJECT ${engine_sources})
+target_link_libraries(parka_engine PRIVATE parka_options)
+target_precompile_headers(parka_engine PRIVATE src/base/precompiled.h)
+set_source_files_properties(src/api/version.cc PROPERTIES
+  COMPILE_DEFINITIONS PARKA_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
+
+if(PARKA_BUILD_TESTS)
+  find_package(GTest REQUIRED)
+  file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS src/*_test.cc src/testing/*.cc)
+  add_executable(parka_tests ${test_sources})
+  target_link_libraries(parka_tests PRIVATE parka_engine parka_options GTest::gtest_main)
+  target_precompile_headers(parka_tests PRIVATE src/base/precompiled.h <gtest/gtest.h>)
+  target_compile_options(parka_tests PRIVATE -O0)
+  enable_testing()
+  add_test(NAME parka_tests COMMAND parka_tests)
+endif()
+
+include(cmake/Surfaces.cmake)

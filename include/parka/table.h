@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "parka/error.h"
+#include "parka/info.h"
+#include "parka/input.h"
+#include "parka/options.h"
+#include "parka/scan.h"
+
+namespace parka {
+
+enum class Operation : std::uint8_t {
+  kUpsert,
+  kInsert,      // no key lookup; fills small files
+  kBulkInsert,  // no key lookup; always new files
+  kDelete,      // the input holds key and partition columns, and optionally ordering columns
+  kOverwriteTable,
+  kOverwritePartitions,  // replaces only the partitions in the input
+};
+
+struct WriteOptions {
+  std::vector<std::string> sort_by;  // bulk insert and overwrite: sorts each partition's rows
+  Options options;                   // for this call only
+};
+
+// A handle on a Hudi table. Every call sees the latest commit. Thread-safe and cheap to copy.
+// Failures are thrown as parka::Error.
+class Table {
+ public:
+  // `path` is a folder or a file:// URL. `options` apply to this handle.
+  static Table Open(const std::string& path, const Options& options = {}, Callbacks callbacks = {});
+
+  // Creates an empty table. `options` stay with it. The schema is released.
+  static Table Create(const std::string& path, ArrowSchema* schema, const TableSpec& spec,
+                      const Options& options = {}, Callbacks callbacks = {});
+  // The same, with the schema of an input.
+  static Table CreateLike(const std::string& path, const Input& like, const TableSpec& spec,
+                          const Options& options = {}, Callbacks callbacks = {});
+
+  // Each write is one atomic, durable commit.
+  Commit Write(Operation operation, const Input& input, const WriteOptions& options = {}) const;
+  Commit Upsert(const Input& input) const { return Write(Operation::kUpsert, input); }
+  Commit Insert(const Input& input) const { return Write(Operation::kInsert, input); }
+  Commit BulkInsert(const Input& input) const { return Write(Operation::kBulkInsert, input); }
+  Commit Delete(const Input& input) const { return Write(Operation::kDelete, input); }
+  // Deletes the rows that `where`'s filters select. It must have one.
+  Commit DeleteWhere(const Selection& where) const;
+  // `partitions` are paths as Files() reports them. An unknown one is an error.
+  Commit DropPartitions(const std::vector<std::string>& partitions) const;
+
+  Scan Read(const ScanOptions& options = {}) const;
+  // The latest state of each row that was inserted or updated in a range of commits.
+  Scan Changes(const ChangesOptions& options) const;
+  // Rows by record key, from every partition. A composite key is written `a:1,b:x`.
+  Scan Get(const std::vector<std::string>& keys, const ScanOptions& options = {}) const;
+  // The same, by rows that hold the key columns.
+  Scan GetRows(const Input& keys, const ScanOptions& options = {}) const;
+
+  void ExportSchema(ArrowSchema* out, bool meta = false) const;
+  // The table's schema as Hudi stores it: Avro JSON.
+  std::string AvroSchema() const;
+  TableSpec Spec() const;
+  TableInfo Info() const;
+  std::vector<TimelineEntry> Timeline() const;
+  std::vector<FileEntry> Files(const std::string& as_of = {}) const;
+
+  struct State;
+  explicit Table(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+ private:
+  std::shared_ptr<const State> state_;
+};
+
+// Writes to the table at `path`, creating it from `spec` and the input's schema if it is missing.
+// If that first write fails, no table is left behind.
+Commit Write(const std::string& path, Operation operation, const Input& input,
+             const TableSpec& spec = {}, const WriteOptions& options = {},
+             Callbacks callbacks = {});
+
+const char* Version();
+
+}  // namespace parka

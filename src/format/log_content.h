@@ -1,0 +1,41 @@
+// What log blocks hold: Avro rows, deleted keys, and record positions. Bad bytes throw kCorrupt.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/arrow_types.h"
+
+namespace parka {
+
+// The columns of an Avro data block that are named in `columns`, in the block's own order and
+// types (avro::ToArrowSchema). Other fields are skipped without being decoded. Thread-safe; the
+// plan for a schema is compiled once and cached.
+BatchPtr DecodeAvroBlock(const arrow::Buffer& content, const std::string& schema_json,
+                         const std::vector<std::string>& columns);
+
+// `rows` has exactly the columns and types of avro::ToArrowSchema(schema_json).
+BufferPtr EncodeAvroBlock(const arrow::RecordBatch& rows, const std::string& schema_json);
+
+struct DeletedKeys {
+  ArrayPtr keys;  // utf8
+  // One array per ordering column. Null in every one means "delete whatever the ordering".
+  std::vector<ArrayPtr> ordering;
+};
+
+// Ordering values are converted to `ordering_types`. Int 0, null, and a value of a kind that
+// cannot be compared with its column become null. Kryo blocks (versions 1, 2) throw kUnsupported.
+DeletedKeys DecodeDeleteBlock(const arrow::Buffer& content,
+                              const std::vector<TypePtr>& ordering_types);
+
+// `deletes.ordering` is empty, or one int32 or int64 array.
+BufferPtr EncodeDeleteBlock(const DeletedKeys& deletes, std::string_view partition_path);
+
+// The RECORD_POSITIONS header. Positions ascend strictly; decoding refuses more than `count_max`.
+std::string EncodeRecordPositions(std::span<const std::int64_t> positions);
+std::vector<std::int64_t> DecodeRecordPositions(std::string_view header, std::int64_t count_max);
+
+}  // namespace parka
