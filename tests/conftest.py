@@ -1,0 +1,58 @@
+"""Fixtures and settings shared by every test."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import SAMPLES
+from support.releases import RELEASES
+
+# Arrow's S3 client would otherwise ask the instance metadata service for a region.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+pytest.register_assert_rewrite("support.model", "support.rows", "support.shared_table")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--hudi",
+        action="append",
+        default=[],
+        choices=[*RELEASES, "all"],
+        help="run the interop tests against this Hudi release (needs JDK 17 and Maven)",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: run by .ci/full, but not by .ci/run")
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """The folder of tables written by Apache Hudi, and their expected rows."""
+    if not SAMPLES.is_dir():
+        pytest.skip(f"no sample tables at {SAMPLES}; set PARKA_SAMPLES")
+    return SAMPLES
+
+
+@pytest.fixture(scope="session")
+def parka_cli():
+    """Runs the installed `parka`. Output comes back as text; `stdin` is text or bytes."""
+    program = Path(sys.executable).with_name("parka")
+
+    def run(*args, stdin=None):
+        result = subprocess.run(
+            [program, *map(str, args)],
+            input=stdin.encode() if isinstance(stdin, str) else stdin or b"",
+            capture_output=True,
+            timeout=300,
+            check=False,
+        )
+        result.stdout = result.stdout.decode(errors="surrogateescape")
+        result.stderr = result.stderr.decode(errors="surrogateescape")
+        return result
+
+    return run
