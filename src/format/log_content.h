@@ -13,7 +13,8 @@ namespace parka {
 
 // The columns of an Avro data block that are named in `columns`, in the block's own order and
 // types (avro::ToArrowSchema). Other fields are skipped without being decoded. Thread-safe; the
-// plan for a schema is compiled once and cached.
+// plan for a schema is compiled once and cached. A name that the block lacks matches ignoring case,
+// or else is left out. The result's buffers are mutable and its own.
 BatchPtr DecodeAvroBlock(const arrow::Buffer& content, const std::string& schema_json,
                          const std::vector<std::string>& columns);
 
@@ -31,7 +32,8 @@ struct DeletedKeys {
 DeletedKeys DecodeDeleteBlock(const arrow::Buffer& content,
                               const std::vector<TypePtr>& ordering_types);
 
-// `deletes.ordering` is empty, or one int32 or int64 array.
+// `deletes.ordering` is empty, or one int32 or int64 array. A null value deletes whatever the
+// ordering, and so does an int32 of 0: Hudi has one encoding for both.
 BufferPtr EncodeDeleteBlock(const DeletedKeys& deletes, std::string_view partition_path);
 
 // The RECORD_POSITIONS header. Positions ascend strictly; decoding refuses more than `count_max`.

@@ -9,8 +9,9 @@
 
 namespace parka::avro {
 
-// Types are those of ToArrowSchema, and also timestamp[ns]. Holds one batch in memory at a time.
-// Damaged bytes throw kCorrupt; a codec or type that cannot be read throws kUnsupported.
+// Types are those of ToArrowSchema, and also timestamp[ns] and null. Holds one block and one batch
+// in memory at a time. Damaged bytes throw kCorrupt; a codec or type that cannot be read throws
+// kUnsupported.
 class FileReader {
  public:
   // Reads the header.

@@ -1,0 +1,140 @@
+#include "format/log_block.h"
+
+#include <arrow/buffer.h>
+
+#include <limits>
+#include <string_view>
+
+#include "base/error.h"
+#include "format/bytes.h"
+
+namespace parka {
+namespace {
+
+constexpr std::string_view kMagic = "#HUDI#";
+constexpr std::uint32_t kFormatVersion = 1;
+constexpr std::size_t kLengthSize = 8;
+// The block's length field counts what follows it; the trailer counts what precedes it.
+constexpr std::size_t kPrefixSize = kMagic.size() + kLengthSize;
+
+// Why the bytes at the start of `rest` are not one whole block, or null and the block's size.
+const char* CheckFrame(std::string_view rest, std::size_t& size) {
+  if (!rest.starts_with(kMagic)) return "the block does not start with #HUDI#";
+  if (rest.size() < kPrefixSize) return "the file ends inside the block";
+  const auto length = ByteCursor::Over(rest.substr(kMagic.size())).Big<std::uint64_t>();
+  if (length > rest.size() - kPrefixSize) return "the file ends inside the block";
+  size = kPrefixSize + length;
+  if (length < kLengthSize ||
+      ByteCursor::Over(rest.substr(size - kLengthSize)).Big<std::uint64_t>() !=
+          size - kLengthSize) {
+    return "the lengths at the block's start and end disagree";
+  }
+  // Hudi drops such a block, so accepting it would give different rows.
+  if (rest.size() - size >= kMagic.size() && !rest.substr(size).starts_with(kMagic)) {
+    return "the block is followed by bytes that are not a block";
+  }
+  return nullptr;
+}
+
+// Reads from the format version to the last header, keeping in `block` what precedes a failure.
+void ReadHead(ByteCursor& in, LogBlock& block) {
+  const auto version = in.Big<std::uint32_t>();
+  const auto type = in.Big<std::uint32_t>();
+  bool keys_known = true;
+  for (auto count = in.Big<std::uint32_t>(); count > 0; --count) {
+    const auto key = in.Big<std::uint32_t>();
+    const std::string_view value = in.Take(in.Big<std::uint32_t>());
+    keys_known &= key <= static_cast<std::uint32_t>(LogHeader::kBaseInstantOfPositions) &&
+                  block.headers.emplace(static_cast<LogHeader>(key), value).second;
+  }
+  if (version != kFormatVersion) Fail(ErrorCode::kCorrupt, "unknown log format version ", version);
+  if (type > static_cast<std::uint32_t>(LogBlockType::kCdcData) ||
+      type == static_cast<std::uint32_t>(LogBlockType::kCorrupt)) {
+    Fail(ErrorCode::kCorrupt, "unknown block type ", type);
+  }
+  if (!keys_known) FailCorrupt("the block has an unknown or repeated header");
+  block.type = static_cast<LogBlockType>(type);
+}
+
+// Reads from the content length to the trailer, and returns the content.
+std::string_view ReadBody(ByteCursor& in) {
+  const std::string_view content = in.Take(in.Big<std::uint64_t>());
+  for (auto footers = in.Big<std::uint32_t>(); footers > 0; --footers) {
+    in.Big<std::uint32_t>();
+    in.Take(in.Big<std::uint32_t>());
+  }
+  if (in.remaining() != kLengthSize) FailCorrupt("the block's parts do not add up to its length");
+  return content;
+}
+
+}  // namespace
+
+const std::string& LogBlock::Header(LogHeader key) const {
+  static const std::string absent;
+  const auto found = headers.find(key);
+  return found == headers.end() ? absent : found->second;
+}
+
+std::vector<LogBlock> ParseLogFile(const BufferPtr& file) {
+  const std::string_view bytes(*file);
+  std::vector<LogBlock> blocks;
+  for (std::string_view rest = bytes; !rest.empty();) {
+    LogBlock& block = blocks.emplace_back();
+    block.offset = rest.data() - bytes.data();
+    std::size_t size = 0;
+    if (const char* damage = CheckFrame(rest, size)) {
+      block.damage = damage;
+      size = std::min(rest.find(kMagic, 1), rest.size());
+    }
+    try {
+      ByteCursor in = ByteCursor::Over(rest.substr(0, size));
+      if (in.Take(kPrefixSize).starts_with(kMagic)) ReadHead(in, block);
+      if (block.damage.empty()) {
+        const std::string_view content = ReadBody(in);
+        if (!content.empty()) {
+          block.content =
+              arrow::SliceBuffer(file, content.data() - bytes.data(), std::ssize(content));
+        }
+      }
+    } catch (const Error& error) {
+      if (block.damage.empty()) block.damage = error.what();
+    }
+    if (!block.damage.empty()) block.type = LogBlockType::kCorrupt;
+    rest.remove_prefix(size);
+  }
+  return blocks;
+}
+
+std::vector<BufferPtr> FrameLogBlock(const LogBlock& block) {
+  if (block.type == LogBlockType::kCorrupt) {
+    Fail(ErrorCode::kInternal, "a corrupt log block cannot be written");
+  }
+  const std::uint64_t content_size = block.content ? block.content->size() : 0;
+  ByteSink fields;
+  fields.AppendBig(kFormatVersion);
+  fields.AppendBig(static_cast<std::uint32_t>(block.type));
+  fields.AppendBig(static_cast<std::uint32_t>(block.headers.size()));
+  for (const auto& [key, value] : block.headers) {
+    fields.AppendBig(static_cast<std::uint32_t>(key));
+    fields.AppendBig(static_cast<std::uint32_t>(value.size()));
+    fields.Append(value);
+  }
+  fields.AppendBig(content_size);
+
+  const std::uint32_t footer_count = 0;
+  const std::uint64_t length = fields.size() + content_size + sizeof(footer_count) + kLengthSize;
+  if (kPrefixSize + length > std::numeric_limits<std::int32_t>::max()) {
+    Fail(ErrorCode::kInvalidInput, "a log block of ", length, " bytes exceeds Hudi's 2 GiB limit");
+  }
+  ByteSink head;
+  head.Append(kMagic);
+  head.AppendBig(length);
+  head.Append(fields.view());
+  ByteSink tail;
+  tail.AppendBig(footer_count);
+  tail.AppendBig<std::uint64_t>(length + kMagic.size());
+  if (content_size == 0) return {head.Finish(), tail.Finish()};
+  return {head.Finish(), block.content, tail.Finish()};
+}
+
+}  // namespace parka

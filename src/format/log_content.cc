@@ -1,0 +1,109 @@
+// Avro data blocks and record positions. Delete blocks are in log_deletes.cc.
+#include "format/log_content.h"
+
+#include <arrow/record_batch.h>
+#include <arrow/util/base64.h>
+
+#include <array>
+#include <limits>
+#include <map>
+#include <mutex>
+#include <numeric>
+#include <optional>
+#include <tuple>
+
+#include "base/error.h"
+#include "format/avro/decoder.h"
+#include "format/avro/encoder.h"
+#include "format/roaring.h"
+
+namespace parka {
+namespace {
+
+constexpr std::uint32_t kContentVersion = 3;
+constexpr std::size_t kLengthSize = sizeof(std::uint32_t);
+
+using PlanPtr = std::shared_ptr<const avro::RecordPlan>;
+
+// `columns` is null for all of them.
+PlanPtr CachedPlan(const std::string& schema_json, const std::vector<std::string>* columns) {
+  constexpr std::size_t kPlansMax = 64;
+  using Projection = std::optional<std::vector<std::string>>;
+  static std::mutex mutex;
+  static std::map<std::tuple<std::string, Projection>, PlanPtr, std::less<>> plans;
+
+  const Projection projection = columns != nullptr ? Projection(*columns) : std::nullopt;
+  const auto key = std::tie(schema_json, projection);
+  const std::lock_guard lock(mutex);
+  if (const auto found = plans.find(key); found != plans.end()) return found->second;
+  if (plans.size() == kPlansMax) plans.clear();
+  auto plan =
+      std::make_shared<const avro::RecordPlan>(schema_json, avro::PlanOptions{.columns = columns});
+  plans.emplace(key, plan);
+  return plan;
+}
+
+}  // namespace
+
+BatchPtr DecodeAvroBlock(const arrow::Buffer& content, const std::string& schema_json,
+                         const std::vector<std::string>& columns) {
+  const PlanPtr plan = CachedPlan(schema_json, &columns);
+  ByteCursor in = ByteCursor::Over(std::string_view(content));
+  // Versions 1 to 3 share one layout: the number changed for the sake of delete blocks.
+  if (const auto version = in.Big<std::uint32_t>(); version < 1 || version > kContentVersion) {
+    Fail(ErrorCode::kCorrupt, "unknown Avro block version ", version);
+  }
+  const std::size_t count = in.Big<std::uint32_t>();
+  if (count > in.remaining() / kLengthSize) {
+    Fail(ErrorCode::kCorrupt, count, " records cannot fit in ", in.remaining(), " bytes");
+  }
+
+  avro::Decoder decoder(*plan);
+  std::array<ByteCursor, avro::kChunkSize> chunk;
+  for (std::size_t done = 0; done < count; done += chunk.size()) {
+    const std::span records(chunk.data(), std::min(chunk.size(), count - done));
+    for (ByteCursor& record : records) record = ByteCursor::Over(in.Take(in.Big<std::uint32_t>()));
+    decoder.Append(records);
+    if (done == 0) decoder.Expect(count, content.size());
+  }
+  if (in.remaining() != 0) FailCorrupt("bytes follow the block's last record");
+  return decoder.Finish();
+}
+
+BufferPtr EncodeAvroBlock(const arrow::RecordBatch& rows, const std::string& schema_json) {
+  const PlanPtr plan = CachedPlan(schema_json, nullptr);
+  const avro::Encoder encoder(*plan, rows);
+  const std::vector<std::size_t> sizes = encoder.RecordSizes();
+  const std::size_t total =
+      std::accumulate(sizes.begin(), sizes.end(), (2 + sizes.size()) * kLengthSize);
+  if (total > std::numeric_limits<std::int32_t>::max()) {
+    Fail(ErrorCode::kInvalidInput, "a log block of ", total, " bytes exceeds Hudi's 2 GiB limit");
+  }
+
+  ByteSink out;
+  out.Reserve(total + 1);
+  out.AppendBig(kContentVersion);
+  out.AppendBig(static_cast<std::uint32_t>(sizes.size()));
+  std::array<char*, avro::kChunkSize> chunk{};
+  for (std::size_t done = 0; done < sizes.size(); done += chunk.size()) {
+    const std::span records(chunk.data(), std::min(chunk.size(), sizes.size() - done));
+    for (std::size_t i = 0; i < records.size(); ++i) {
+      out.AppendBig(static_cast<std::uint32_t>(sizes[done + i]));
+      records[i] = out.Extend(sizes[done + i]);
+    }
+    encoder.Write(done, records);
+  }
+  return out.Finish();
+}
+
+std::string EncodeRecordPositions(std::span<const std::int64_t> positions) {
+  return arrow::util::base64_encode(EncodeRoaring(positions));
+}
+
+std::vector<std::int64_t> DecodeRecordPositions(std::string_view header, std::int64_t count_max) {
+  return WithContext(ErrorCode::kCorrupt, "record positions", [&] {
+    return DecodeRoaring(Unwrap(arrow::util::base64_decode(header)), count_max);
+  });
+}
+
+}  // namespace parka
