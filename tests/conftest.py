@@ -13,7 +13,7 @@ from support.releases import RELEASES
 # Arrow's S3 client would otherwise ask the instance metadata service for a region.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
-pytest.register_assert_rewrite("support.model", "support.rows", "support.shared_table")
+pytest.register_assert_rewrite("support.checked_table", "support.crash")
 
 
 def pytest_addoption(parser):
@@ -24,10 +24,6 @@ def pytest_addoption(parser):
         choices=[*RELEASES, "all"],
         help="run the interop tests against this Hudi release (needs JDK 17 and Maven)",
     )
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: run by .ci/full, but not by .ci/run")
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,7 @@
-"""The Hudi releases that Parka is tested against, and how to fetch them into the cache."""
+"""The Hudi releases that Parka is tested against, and how to fetch them into the cache.
+
+Run as a module, it fetches them all and prints their versions.
+"""
 
 import fcntl
 import os
@@ -21,12 +24,7 @@ class Release:
 
     def fetch_spark(self):
         """The folder that holds the pyspark package."""
-
-        def install(folder):
-            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile"]
-            subprocess.run([*pip, "--target", folder, f"pyspark=={self.pyspark}"], check=True)
-
-        return cached(f"pyspark-{self.pyspark}", install)
+        return cached_packages(f"pyspark=={self.pyspark}")
 
     def fetch_bundle(self):
         """The path of Hudi's jar."""
@@ -44,6 +42,7 @@ class Release:
                 ],
                 env={**os.environ, "JAVA_HOME": str(java_home())},
                 cwd=folder,
+                stdout=sys.__stderr__,
                 check=True,
             )
 
@@ -77,6 +76,16 @@ def cached(name, fill):
     return folder
 
 
+def cached_packages(*pinned):
+    """A folder for PYTHONPATH with these packages, named after the first."""
+
+    def install(folder):
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile"]
+        subprocess.run([*pip, "--target", folder, *pinned], stdout=sys.__stderr__, check=True)
+
+    return cached(pinned[0].replace("==", "-"), install)
+
+
 def java_home():
     """A JDK 17, the one version that both Spark 3.5 and Spark 4.0 run on."""
     homes = sorted(Path("/usr/lib/jvm").glob("*"))
@@ -92,6 +101,7 @@ def java_home():
 
 
 if __name__ == "__main__":
-    for wanted in sys.argv[1:] or RELEASES:
-        RELEASES[wanted].fetch_spark()
-        RELEASES[wanted].fetch_bundle()
+    for each in RELEASES.values():
+        each.fetch_spark()
+        each.fetch_bundle()
+        print(each.version)

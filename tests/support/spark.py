@@ -35,7 +35,7 @@ TINY_TABLES = {
     "spark.master": "local[1]",
     "spark.driver.memory": "2g",
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms1g"
-    " -XX:ReservedCodeCacheSize=256m -XX:-BytecodeVerificationRemote",
+    " -XX:ReservedCodeCacheSize=256m",
     "spark.default.parallelism": "1",
     "spark.sql.shuffle.partitions": "1",
     "spark.sql.adaptive.enabled": "false",

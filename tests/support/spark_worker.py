@@ -7,7 +7,6 @@ by one line, {"result": ...} or {"error": text}.
 import json
 import os
 import sys
-import traceback
 
 from pyspark.sql import SparkSession
 
@@ -51,8 +50,8 @@ def main():
         request = json.loads(line)
         try:
             reply = {"result": getattr(worker, request["call"])(**request["arguments"])}
-        except Exception:
-            reply = {"error": traceback.format_exc()}
+        except Exception as error:
+            reply = {"error": f"{type(error).__name__}: {error}"}
         print(json.dumps(reply), file=replies, flush=True)
 
 

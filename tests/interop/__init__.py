@@ -1,0 +1,1 @@
+"""Parka and Apache Hudi on the same tables."""

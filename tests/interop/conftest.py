@@ -1,0 +1,35 @@
+"""Runs each test once for each Hudi release named by --hudi, with one JVM per release."""
+
+import pytest
+
+from interop.shared_table import SharedTable
+from support.releases import RELEASES
+from support.spark import Hudi
+
+
+def pytest_generate_tests(metafunc):
+    wanted = metafunc.config.getoption("hudi")
+    versions = [version for version in RELEASES if version in wanted or "all" in wanted]
+    unasked = pytest.param(None, marks=pytest.mark.skip(reason="needs Spark; pass --hudi all"))
+    metafunc.parametrize("hudi", versions or [unasked], indirect=True, scope="session")
+
+
+@pytest.fixture(scope="session")
+def hudi(request, tmp_path_factory):
+    with Hudi(RELEASES[request.param], tmp_path_factory.mktemp("spark")) as session:
+        yield session
+
+
+@pytest.fixture
+def new_table(hudi, tmp_path):
+    return lambda table_type, **layout: SharedTable(hudi, tmp_path / "trips", table_type, **layout)
+
+
+@pytest.fixture(params=["cow", "mor"])
+def table(request, new_table):
+    return new_table(request.param)
+
+
+@pytest.fixture
+def mor_table(new_table):
+    return new_table("mor")

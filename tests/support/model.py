@@ -1,0 +1,106 @@
+"""What a table must hold, kept as a plain map from partition and key to row."""
+
+from dataclasses import dataclass
+
+COMMIT_TIME = "_hoodie_commit_time"
+IS_DELETED = "_hoodie_is_deleted"
+
+
+@dataclass
+class Counts:
+    inserted: int = 0
+    updated: int = 0
+    deleted: int = 0
+    skipped: int = 0
+
+    @classmethod
+    def of(cls, commit):
+        return cls(commit.inserted, commit.updated, commit.deleted, commit.skipped)
+
+
+class Model:
+    """Rows are dicts. Apply a write, then name it with `commit` if it changed anything."""
+
+    def __init__(self, key, ordering, partition_by, event_time=True):
+        self.key = key
+        self.ordering = ordering
+        self.partition_by = partition_by
+        self.event_time = event_time
+        self.rows = {}
+        self.history = {}  # the rows after each commit, oldest first
+
+    @property
+    def instants(self):
+        return list(self.history)
+
+    def partition(self, row):
+        return tuple(row[name] for name in self.partition_by)
+
+    def identity(self, row):
+        return self.partition(row), tuple(row[name] for name in self.key)
+
+    def upsert(self, rows):
+        return self._merge(rows, is_delete=lambda row: row.get(IS_DELETED))
+
+    def delete(self, rows):
+        return self._merge(rows, is_delete=lambda _: True)
+
+    def insert(self, rows):
+        """A map cannot hold the duplicates that inserting a known key would make."""
+        for row in rows:
+            assert self.identity(row) not in self.rows
+            self.rows[self.identity(row)] = row
+        return Counts(inserted=len(rows))
+
+    bulk_insert = insert
+
+    def delete_where(self, matches):
+        before = len(self.rows)
+        self.rows = {identity: row for identity, row in self.rows.items() if not matches(row)}
+        return Counts(deleted=before - len(self.rows))
+
+    def overwrite(self, rows):
+        self.rows = {}
+        return self.insert(rows)
+
+    def overwrite_partitions(self, rows):
+        partitions = set(map(self.partition, rows))
+        self.delete_where(lambda row: self.partition(row) in partitions)
+        return self.insert(rows)
+
+    def commit(self, instant):
+        assert all(earlier < instant for earlier in self.history)
+        self.rows = {identity: {COMMIT_TIME: instant, **row} for identity, row in self.rows.items()}
+        self.history[instant] = list(self.rows.values())
+
+    def snapshot(self, as_of=None):
+        """Each row carries the instant of the commit that last wrote it."""
+        return self.history[as_of] if as_of else list(self.rows.values())
+
+    def changes(self, since, until=None):
+        return [row for row in self.snapshot(until) if row[COMMIT_TIME] > since]
+
+    def _loses(self, row, other):
+        return self.ordering in row and row[self.ordering] < other[self.ordering]
+
+    def _merge(self, rows, is_delete):
+        winners = {}
+        for row in rows:
+            identity = self.identity(row)
+            if identity not in winners or not self._loses(row, winners[identity]):
+                winners[identity] = row
+
+        counts = Counts()
+        for identity, row in winners.items():
+            stored = self.rows.get(identity)
+            if stored and self.event_time and self._loses(row, stored):
+                continue
+            if not is_delete(row):
+                self.rows[identity] = row
+                counts.updated += stored is not None
+                counts.inserted += stored is None
+            elif stored:
+                del self.rows[identity]
+                counts.deleted += 1
+        counts.skipped = len(rows) - counts.inserted - counts.updated - counts.deleted
+        return counts
