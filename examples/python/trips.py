@@ -1,0 +1,45 @@
+"""Loads a table, changes it and queries it. Usage: python trips.py NEW_FOLDER"""
+
+import sys
+from pathlib import Path
+
+import parka
+
+
+def fares(scan: parka.Scan) -> dict[int, float]:
+    return {row["id"]: row["fare"] for row in scan.to_arrow().sort_by("id").to_pylist()}
+
+
+def main(folder: Path) -> None:
+    first = parka.write(
+        folder / "trips",
+        {
+            "id": [1, 2, 3],
+            "ts": [1, 1, 1],
+            "city": ["lagos", "lima", "lima"],
+            "fare": [9.5, 20, 30],
+        },
+        key="id",
+        ordering="ts",
+        partition_by="city",
+    )
+
+    table = parka.Table(folder / "trips")
+    commit = table.upsert(
+        [
+            {"id": 2, "ts": 2, "city": "lima", "fare": 25.0},
+            {"id": 3, "ts": 0, "city": "lima", "fare": 99.0},  # older than the stored row
+            {"id": 4, "ts": 2, "city": "paris", "fare": 40.0},
+        ]
+    )
+    print(f"{commit.inserted} inserted, {commit.updated} updated, {commit.skipped} skipped")
+    table.delete(where="fare < 10")
+
+    print("now:", fares(table.scan()))
+    print("before:", fares(table.scan(as_of=first)))
+    print("changed:", fares(table.changes(since=first)))
+    print("by key:", fares(table.get([3, 4])))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,114 @@
+#include "engine_call.h"
+
+#include <new>
+
+#include "parka/error.h"
+#include "string_caster.h"
+
+namespace parka::python {
+namespace {
+
+namespace nb = nanobind;
+using Clock = std::chrono::steady_clock;
+
+// Taking the GIL can mean waiting for another thread, so it is not done at every poll.
+constexpr std::chrono::milliseconds kSignalCheckInterval{50};
+
+thread_local EngineCall* current_call = nullptr;
+
+const char* ClassName(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::kInvalidArgument:
+      return "InvalidArgumentError";
+    case ErrorCode::kInvalidInput:
+      return "InvalidInputError";
+    case ErrorCode::kTableNotFound:
+      return "TableNotFoundError";
+    case ErrorCode::kTableExists:
+      return "TableExistsError";
+    case ErrorCode::kUnsupported:
+      return "UnsupportedError";
+    case ErrorCode::kCorrupt:
+      return "CorruptError";
+    case ErrorCode::kHistoryGone:
+      return "HistoryGoneError";
+    case ErrorCode::kConflict:
+      return "ConflictError";
+    case ErrorCode::kIo:
+      return "IoError";
+    case ErrorCode::kInterrupted:  // only ever comes with a pending exception, which wins
+    case ErrorCode::kInternal:
+      break;
+  }
+  return "InternalError";
+}
+
+// Printable whatever bytes it quotes.
+nb::object MessageOf(std::string_view text) {
+  return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "backslashreplace");
+}
+
+[[noreturn]] void Raise(ErrorCode code, std::string_view message) {
+  const nb::object type = nb::module_::import_("parka._errors").attr(ClassName(code));
+  PyErr_SetObject(type.ptr(), MessageOf(message).ptr());
+  throw nb::python_error();
+}
+
+}  // namespace
+
+EngineCall::EngineCall()
+    : outer_(current_call), next_signal_check_(Clock::now() + kSignalCheckInterval) {
+  current_call = this;
+}
+
+EngineCall::~EngineCall() { current_call = outer_; }
+
+Callbacks EngineCall::MakeCallbacks() { return {.note = Note, .interrupted = Interrupted}; }
+
+bool EngineCall::Interrupted() {
+  EngineCall* call = current_call;
+  if (call == nullptr) return false;
+  if (!call->pending_ && Clock::now() >= call->next_signal_check_) {
+    const nb::gil_scoped_acquire gil;
+    if (gil && PyErr_CheckSignals() != 0) {
+      call->pending_ = std::make_exception_ptr(nb::python_error());
+    }
+    call->next_signal_check_ = Clock::now() + kSignalCheckInterval;
+  }
+  return call->pending_ != nullptr;
+}
+
+void EngineCall::Note(const std::string& text) {
+  const nb::gil_scoped_acquire gil;
+  if (!gil) return;
+  try {
+    const nb::object logger = nb::module_::import_("logging").attr("getLogger")("parka");
+    logger.attr("warning")("%s", MessageOf(text));
+  } catch (nb::python_error& error) {
+    // Ctrl-C can land inside the logging code. A faulty handler must not fail a write.
+    if (current_call != nullptr && !error.matches(PyExc_Exception)) {
+      current_call->pending_ = std::current_exception();
+    } else {
+      error.discard_as_unraisable("the parka logger");
+    }
+  }
+}
+
+void EngineCall::RethrowPending() const {
+  if (pending_) std::rethrow_exception(pending_);
+}
+
+void EngineCall::RethrowForPython() const {
+  RethrowPending();
+  try {
+    throw;
+  } catch (const Error& error) {
+    Raise(error.code(), error.what());
+  } catch (const std::bad_alloc&) {
+    Raise(ErrorCode::kIo, "out of memory");
+  } catch (const std::exception& error) {
+    Raise(ErrorCode::kInternal, error.what());
+  }
+}
+
+}  // namespace parka::python

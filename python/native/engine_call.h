@@ -1,0 +1,56 @@
+// Calling the engine from Python: without the GIL, yet answering Ctrl-C, and with Python's errors.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <chrono>
+#include <exception>
+
+#include "parka/options.h"
+
+namespace parka::python {
+
+// Marks this thread as running the engine for Python. Made and destroyed with the GIL held. Calls
+// nest when a write's input is itself a scan.
+class EngineCall {
+ public:
+  EngineCall();
+  ~EngineCall();
+  EngineCall(const EngineCall&) = delete;
+  EngineCall& operator=(const EngineCall&) = delete;
+
+  // Notes go to the `parka` logger, and signal handlers run. They hold no Python object, so the
+  // engine may drop them on any thread, at any time.
+  static Callbacks MakeCallbacks();
+
+  // Throws what a signal or log handler raised during the call, if anything.
+  void RethrowPending() const;
+  // Inside a catch block: the same, or else the engine's failure as a parka.Error.
+  [[noreturn]] void RethrowForPython() const;
+
+ private:
+  static bool Interrupted();
+  static void Note(const std::string& text);
+
+  EngineCall* outer_;
+  std::chrono::steady_clock::time_point next_signal_check_;
+  std::exception_ptr pending_;
+};
+
+// `body` must not touch Python objects, and must return a value.
+template <typename Body>
+auto WithoutGil(Body&& body) {
+  const EngineCall call;
+  auto result = [&] {
+    try {
+      const nanobind::gil_scoped_release released;
+      return body();
+    } catch (const std::exception&) {
+      call.RethrowForPython();
+    }
+  }();
+  call.RethrowPending();
+  return result;
+}
+
+}  // namespace parka::python

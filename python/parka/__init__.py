@@ -1,0 +1,64 @@
+"""Read and write Apache Hudi tables, with no JVM.
+
+>>> parka.write("trips", data, key="id", ordering="ts")
+>>> parka.Table("trips").scan(filter="fare > 20").to_arrow()
+"""
+
+import os
+
+from parka import _native
+from parka._data import InputFiles
+from parka._errors import (
+    ConflictError,
+    CorruptError,
+    Error,
+    HistoryGoneError,
+    InternalError,
+    InvalidArgumentError,
+    InvalidInputError,
+    IoError,
+    TableExistsError,
+    TableNotFoundError,
+    UnsupportedError,
+)
+from parka._results import Commit, FileEntry, ScanStats, TableInfo, TimelineEntry
+from parka._scan import Scan
+from parka._table import Table, write
+
+__all__ = [
+    "Commit",
+    "ConflictError",
+    "CorruptError",
+    "Error",
+    "FileEntry",
+    "HistoryGoneError",
+    "InputFiles",
+    "InternalError",
+    "InvalidArgumentError",
+    "InvalidInputError",
+    "IoError",
+    "Scan",
+    "ScanStats",
+    "Table",
+    "TableExistsError",
+    "TableInfo",
+    "TableNotFoundError",
+    "TimelineEntry",
+    "UnsupportedError",
+    "get_cmake_dir",
+    "write",
+]
+
+__version__ = _native.version()
+
+
+def get_cmake_dir() -> str:
+    """The folder to give CMake as `parka_DIR`, so that `find_package(parka)` finds the library."""
+    # In an editable install, the built files are not beside this one.
+    return os.path.join(os.path.dirname(_native.__file__), "lib", "cmake", "parka")
+
+
+# Tracebacks and pickles then name them as users do.
+for _name in __all__:
+    globals()[_name].__module__ = __name__
+del _name

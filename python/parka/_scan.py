@@ -1,0 +1,94 @@
+"""The result of a query."""
+
+import importlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from parka import _native
+from parka._errors import InvalidArgumentError, UnsupportedError
+from parka._results import ScanStats, from_native
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+
+
+class _ExportedBatch:
+    """Offers one batch through the Arrow PyCapsule interface."""
+
+    def __init__(self, schema: pa.Schema, array: object) -> None:
+        self._schema = schema
+        self._array = array
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return self._schema.__arrow_c_schema__(), self._array
+
+
+class Scan:
+    """A planned query over one snapshot.
+
+    No rows are read until they are asked for. Every read starts from the beginning and gives the
+    same rows, whatever has been committed since.
+    """
+
+    def __init__(self, native: _native.Scan) -> None:
+        self._native = native
+        self._schema = pa.schema(native)
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self._schema
+
+    @property
+    def position(self) -> str:
+        """The `since` that makes `Table.changes` continue after this scan."""
+        return self._native.position()
+
+    @property
+    def stats(self) -> ScanStats:
+        """What the latest read has touched so far; all zero before the first."""
+        return from_native(ScanStats, self._native.stats())
+
+    def to_batches(self) -> Iterator[pa.RecordBatch]:
+        """Streams the rows. Dropping the iterator stops the work."""
+        reader = self._native.read()
+        while (array := reader.next()) is not None:
+            yield pa.record_batch(_ExportedBatch(self._schema, array))
+
+    def to_reader(self) -> pa.RecordBatchReader:
+        """Streams the rows as a pyarrow reader."""
+        return pa.RecordBatchReader.from_batches(self._schema, self.to_batches())
+
+    def to_arrow(self) -> pa.Table:
+        return pa.Table.from_batches(list(self.to_batches()), self._schema)
+
+    def to_pandas(self, **options: Any) -> "pandas.DataFrame":
+        """`options` go to `pyarrow.Table.to_pandas`."""
+        _require("pandas")
+        rows = self.to_arrow()
+        try:
+            return rows.to_pandas(**options)
+        except (TypeError, ValueError, OverflowError, pa.ArrowException) as error:
+            raise InvalidArgumentError(f"cannot convert the rows to pandas: {error}") from error
+
+    def to_polars(self) -> "polars.DataFrame":
+        return _require("polars").from_arrow(self.to_arrow(), rechunk=False)
+
+    def __arrow_c_schema__(self) -> object:
+        return self._native.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        # The interface lets a producer keep its own schema, and leave any cast to the consumer.
+        return self._native.stream()
+
+    def __repr__(self) -> str:
+        return f"<parka.Scan of {', '.join(self._schema.names)}>"
+
+
+def _require(package: str) -> Any:
+    try:
+        return importlib.import_module(package)
+    except ImportError as error:
+        raise UnsupportedError(f"to_{package}() needs {package}: pip install {package}") from error

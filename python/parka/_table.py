@@ -1,0 +1,281 @@
+"""Tables: writing, querying and inspecting them."""
+
+from typing import Any, Literal, Self
+
+import pyarrow as pa
+
+from parka import _arguments as arguments
+from parka import _data, _keys, _native
+from parka._arguments import Filter, Names, Options, Path, Time
+from parka._data import Data
+from parka._errors import InvalidArgumentError, TableNotFoundError, UnsupportedError
+from parka._native import Operation
+from parka._results import (
+    Commit,
+    FileEntry,
+    TableInfo,
+    TimelineEntry,
+    from_native,
+    info_from_native,
+)
+from parka._scan import Scan
+
+
+class Table:
+    """A handle on a Hudi table. Every call sees the latest commit. Threads may share one.
+
+    Each write is one atomic, durable commit. `data` is anything with `__arrow_c_stream__`, a list
+    of dicts, a dict of lists, or paths of files. A method's `options` apply to that call only.
+    """
+
+    def __init__(self, path: Path, options: Options | None = None) -> None:
+        """Opens the table at a folder or a file:// URL. `options` apply to this handle."""
+        self._path = arguments.table_path(path)
+        self._options = arguments.options(options)
+        self._native = _native.Table.open(self._path, self._options)
+
+    @classmethod
+    def create(
+        cls,
+        path: Path,
+        schema: Any,
+        key: Names | None = None,
+        ordering: Names | None = None,
+        partition_by: Names | None = None,
+        type: Literal["cow", "mor"] | None = None,
+        table_version: int | None = None,
+        index: str | None = None,
+        options: Options | None = None,
+    ) -> Self:
+        """Creates an empty table. `options` stay with it.
+
+        `schema` is anything that `pyarrow.schema` takes. Without a `key`, keys are generated.
+        Unless `options` say otherwise, `type` is "cow", `table_version` 9 and `index` "simple".
+        """
+        spec = arguments.spec(
+            key=key,
+            ordering=ordering,
+            partition_by=partition_by,
+            type=type,
+            table_version=table_version,
+            index=index,
+        )
+        table = cls.__new__(cls)
+        table._path = arguments.table_path(path)
+        table._options = arguments.options(options)
+        table._native = _native.Table.create(
+            table._path, arguments.schema_capsule(schema), spec, table._options
+        )
+        return table
+
+    @property
+    def path(self) -> str:
+        return self._path
+
+    @property
+    def schema(self) -> pa.Schema:
+        """The latest schema, without the meta columns."""
+        return pa.schema(self._native)
+
+    def upsert(self, data: Data, *, options: Options | None = None) -> Commit:
+        """Updates the rows whose keys exist, and inserts the rest."""
+        return self._write(Operation.upsert, data, None, options)
+
+    def insert(self, data: Data, *, options: Options | None = None) -> Commit:
+        """Adds rows without looking their keys up, filling small files first."""
+        return self._write(Operation.insert, data, None, options)
+
+    def bulk_insert(
+        self, data: Data, *, sort_by: Names | None = None, options: Options | None = None
+    ) -> Commit:
+        """Loads rows into new files without looking their keys up."""
+        return self._write(Operation.bulk_insert, data, sort_by, options)
+
+    def overwrite(
+        self,
+        data: Data,
+        partitions: bool = False,
+        *,
+        sort_by: Names | None = None,
+        options: Options | None = None,
+    ) -> Commit:
+        """Replaces every row; with `partitions`, only the partitions that `data` has rows in."""
+        some = arguments.flag("partitions", partitions)
+        operation = Operation.overwrite_partitions if some else Operation.overwrite
+        return self._write(operation, data, sort_by, options)
+
+    def delete(
+        self,
+        data: Data | None = None,
+        *,
+        where: Filter | None = None,
+        options: Options | None = None,
+    ) -> Commit:
+        """Deletes the rows that `data` names, or those that match `where`.
+
+        `data` holds the key and partition columns. If it holds the ordering column too, a delete
+        loses to a newer row.
+        """
+        if (data is None) == (where is None):
+            raise InvalidArgumentError("delete takes either data or where=")
+        if where is None:
+            return self._write(Operation.delete, data, None, options)
+        selection = arguments.selection(filter=where)
+        return from_native(Commit, self._with(options).delete_where(selection))
+
+    def drop_partitions(self, partitions: Names, *, options: Options | None = None) -> Commit:
+        """Removes whole partitions, named as `files` reports them."""
+        paths = arguments.names("partitions", partitions)
+        return from_native(Commit, self._with(options).drop_partitions(paths))
+
+    def scan(
+        self,
+        columns: Names | None = None,
+        filter: Filter | None = None,
+        as_of: Time | None = None,
+        read_optimized: bool = False,
+        meta: bool = False,
+        *,
+        limit: int | None = None,
+        options: Options | None = None,
+    ) -> Scan:
+        """Plans a query of the table as it is, or as it was at `as_of`.
+
+        `filter` is SQL text or a pyarrow expression, and is applied exactly. `read_optimized`
+        reads base files only. `meta` adds the five _hoodie_ columns.
+        """
+        query = _native.ScanOptions(
+            selection=arguments.selection(columns=columns, filter=filter, meta=meta, limit=limit),
+            as_of=arguments.optional_time("as_of", as_of),
+            read_optimized=arguments.flag("read_optimized", read_optimized),
+        )
+        return Scan(self._with(options).read(query))
+
+    def changes(
+        self,
+        since: Time,
+        until: Time | None = None,
+        cdc: bool = False,
+        *,
+        columns: Names | None = None,
+        filter: Filter | None = None,
+        meta: bool = False,
+        options: Options | None = None,
+    ) -> Scan:
+        """Plans a query of the rows inserted or updated after `since`, up to and with `until`.
+
+        `since` may be "earliest". The scan's `position` is the next `since`.
+        """
+        if arguments.flag("cdc", cdc):
+            raise UnsupportedError(
+                "change data capture is not supported; without cdc=True, changes gives the latest "
+                "state of each row that was inserted or updated"
+            )
+        query = _native.ChangesOptions(
+            selection=arguments.selection(columns=columns, filter=filter, meta=meta),
+            since=arguments.time("since", since),
+            until=arguments.optional_time("until", until),
+        )
+        return Scan(self._with(options).changes(query))
+
+    def get(
+        self,
+        keys: Any,
+        *,
+        columns: Names | None = None,
+        filter: Filter | None = None,
+        as_of: Time | None = None,
+        read_optimized: bool = False,
+        meta: bool = False,
+        options: Options | None = None,
+    ) -> Scan:
+        """Plans a query of the rows with these keys, in every partition.
+
+        `keys` is one key, a list of them, or Arrow data with the key columns. A key is a value of
+        the key column, a tuple or dict if there are several, or a record key as text.
+        """
+        query = _native.ScanOptions(
+            selection=arguments.selection(columns=columns, filter=filter, meta=meta),
+            as_of=arguments.optional_time("as_of", as_of),
+            read_optimized=arguments.flag("read_optimized", read_optimized),
+        )
+        table = self._with(options)
+        wanted = _keys.normalize(keys, table.spec().key)
+        if isinstance(wanted, list):
+            return Scan(table.get(wanted, query))
+        with _data.opened(wanted, lambda: self.schema) as source:
+            return Scan(table.get_rows(source, query))
+
+    def info(self) -> TableInfo:
+        return info_from_native(self._native.info())
+
+    def timeline(self) -> list[TimelineEntry]:
+        """The actions on the active timeline, oldest first."""
+        return [from_native(TimelineEntry, entry) for entry in self._native.timeline()]
+
+    def files(self, as_of: Time | None = None) -> list[FileEntry]:
+        """The base and log files that a query would read."""
+        files = self._native.files(arguments.optional_time("as_of", as_of))
+        return [from_native(FileEntry, file) for file in files]
+
+    def __repr__(self) -> str:
+        return f"parka.Table({self._path!r})"
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str, dict[str, str]]]:
+        return type(self), (self._path, self._options)
+
+    def _with(self, options: Options | None) -> _native.Table:
+        extra = arguments.options(options)
+        return _native.Table.open(self._path, self._options | extra) if extra else self._native
+
+    def _write(
+        self, operation: Operation, data: object, sort_by: Names | None, options: Options | None
+    ) -> Commit:
+        how = _native.WriteOptions(arguments.names("sort_by", sort_by), arguments.options(options))
+        with _data.opened(data, lambda: self.schema) as source:
+            return from_native(Commit, self._native.write(operation, source, how))
+
+
+def write(
+    path: Path,
+    data: Data,
+    op: Literal[
+        "upsert", "insert", "bulk_insert", "delete", "overwrite", "overwrite_partitions"
+    ] = "upsert",
+    *,
+    key: Names | None = None,
+    ordering: Names | None = None,
+    partition_by: Names | None = None,
+    type: Literal["cow", "mor"] | None = None,
+    table_version: int | None = None,
+    index: str | None = None,
+    sort_by: Names | None = None,
+    options: Options | None = None,
+) -> Commit:
+    """Writes `data` to the table at `path`, creating the table if it is missing.
+
+    `key` to `index` are as in `Table.create`; on an existing table they must agree with it. A
+    delete creates nothing, and a first write that fails leaves no table behind.
+    """
+    location = arguments.table_path(path)
+    operation = Operation[arguments.choice("op", op, Operation.__members__)]
+    spec = arguments.spec(
+        key=key,
+        ordering=ordering,
+        partition_by=partition_by,
+        type=type,
+        table_version=table_version,
+        index=index,
+    )
+    how = _native.WriteOptions(arguments.names("sort_by", sort_by), arguments.options(options))
+    if operation == Operation.delete:
+        Table(location)  # raises if the table is missing
+
+    def table_schema() -> pa.Schema | None:
+        try:
+            return Table(location).schema
+        except TableNotFoundError:
+            return None
+
+    with _data.opened(data, table_schema) as source:
+        return from_native(Commit, _native.write(location, operation, source, spec, how))

@@ -1,0 +1,226 @@
+#include "cli/commands.h"
+
+#include "base/text.h"
+
+namespace parka::cli {
+namespace {
+
+constexpr Flag kJson{"--json", "", "Print the result as JSON"};
+constexpr Flag kColumns{"--columns", "A,B", "Return only these columns", true};
+constexpr Flag kWhere{"--where", "EXPR", "Return only the rows that match this SQL condition"};
+constexpr Flag kLimit{"--limit", "N", "Stop after N rows"};
+constexpr Flag kMeta{"--meta", "", "Include the five _hoodie_ columns"};
+constexpr Flag kAsOf{"--as-of", "T",
+                     "The table as it was at an instant, a date, or a date and time"};
+constexpr Flag kReadOptimized{"--read-optimized", "", "Read base files only, ignoring newer logs"};
+constexpr Flag kSortBy{"--sort-by", "A,B", "Sort each partition's rows by these columns", true};
+
+FlagGroup Own(std::vector<Flag> flags) { return {"Flags", std::move(flags)}; }
+
+std::vector<Command> MakeCommands() {
+  const FlagGroup creation{
+      "For a new table (on an existing one, they must agree with it)",
+      {{"--key", "A,B", "Columns that identify a row; without them, keys are generated", true},
+       {"--ordering", "COL", "Of two rows with one key, the greater value wins", true},
+       {"--partition-by", "A,B", "Columns whose values name the partition folders", true},
+       {"--type", "cow|mor", "Copy-on-write (the default) or merge-on-read"},
+       {"--table-version", "6|8|9", "Default 9; Athena and older Trino need 6"},
+       {"--index", "NAME", "How keys are located; default simple"}}};
+  const FlagGroup input{
+      "Input (worked out from the file unless given)",
+      {{"--input-format", "NAME", "parquet, csv, tsv, json, jsonl, avro, orc or arrow"},
+       {"--delimiter", "CHAR", "What separates the fields of a CSV file; 'tab' for a tab"},
+       {"--encoding", "NAME", "utf-8, utf-16, windows-1252, ..."},
+       {"--date-order", "dmy|mdy", "How to read dates such as 01/02/2024"},
+       {"--decimal-mark", "CHAR", "'.' or ','"}}};
+  const FlagGroup output{
+      "Output (a table on a terminal, CSV in a pipe)",
+      {{"--format", "NAME", "table, csv, jsonl, parquet or arrow"},
+       {"--output", "FILE", "Write to FILE, in the format that its extension names"}}};
+  const FlagGroup settings{
+      "Settings",
+      {{"--option", "NAME=VALUE", "Set a hoodie.* or parka.* option; may be repeated", true, "-o"},
+       {"--props", "FILE", "Read options from a Java properties file", true},
+       {"--threads", "N", "Use at most N threads"},
+       {"--memory", "SIZE", "Keep to a memory budget, such as 512M or 2G"}}};
+
+  return {
+      {.name = "demo",
+       .section = "Start",
+       .operands = "[FOLDER]",
+       .operands_min = 0,
+       .summary = "Create a small table, change it, and show each kind of query",
+       .details = "Works in FOLDER if that is missing or empty, and otherwise in a new folder\n"
+                  "inside it. The default is a new folder named parka-demo.",
+       .examples = {"parka demo", "parka demo /tmp/tour"},
+       .run = RunDemo},
+
+      {.name = "create",
+       .section = "Write",
+       .operands = "TABLE --like FILE",
+       .summary = "Create an empty table with a file's schema",
+       .details = "Options given here stay with the table.",
+       .groups = {Own({{"--like", "FILE", "Take the columns and their types from FILE"}, kJson}),
+                  creation, input, settings},
+       .examples = {"parka create trips --like trips.parquet --key uuid --ordering ts --type mor"},
+       .run = RunCreate},
+      {.name = "upsert",
+       .section = "Write",
+       .operands = "TABLE FILE...",
+       .operands_min = 2,
+       .operands_max = kAnyCount,
+       .summary = "Update the rows whose keys exist, and insert the rest",
+       .details = "FILE is a file, a folder, a glob, or - for standard input. A missing table is\n"
+                  "created.",
+       .groups = {Own({kJson}), creation, input, settings},
+       .examples = {"parka upsert trips trips.csv --key uuid --ordering ts --partition-by city",
+                    "parka upsert trips changes.parquet",
+                    "cat events.jsonl | parka upsert events - --key id"},
+       .run = RunUpsert},
+      {.name = "insert",
+       .section = "Write",
+       .operands = "TABLE FILE...",
+       .operands_min = 2,
+       .operands_max = kAnyCount,
+       .summary = "Add rows without looking their keys up",
+       .details = "Fills the table's small files first. A missing table is created.",
+       .groups = {Own({kJson}), creation, input, settings},
+       .examples = {"parka insert clicks 'logs/*.jsonl.gz' --partition-by day"},
+       .run = RunInsert},
+      {.name = "bulk-insert",
+       .section = "Write",
+       .operands = "TABLE FILE...",
+       .operands_min = 2,
+       .operands_max = kAnyCount,
+       .summary = "Load rows into new files without looking their keys up",
+       .details = "The fastest way to load a table. A missing table is created.",
+       .groups = {Own({kSortBy, kJson}), creation, input, settings},
+       .examples = {"parka bulk-insert trips history/ --key uuid --ordering ts",
+                    "parka bulk-insert trips 2024.parquet --sort-by ts"},
+       .run = RunBulkInsert},
+      {.name = "delete",
+       .section = "Write",
+       .operands = "TABLE [FILE...]",
+       .operands_max = kAnyCount,
+       .summary = "Delete rows by key, or by a condition",
+       .details = "The files hold the key and partition columns. If they hold the ordering column\n"
+                  "too, a delete loses to a newer row.",
+       .groups = {Own({{"--where", "EXPR", "Delete the rows that match this SQL condition"},
+                       kJson}),
+                  input, settings},
+       .examples = {"parka delete trips cancelled.csv", "parka delete trips --where \"fare < 0\""},
+       .run = RunDelete},
+      {.name = "overwrite",
+       .section = "Write",
+       .operands = "TABLE FILE...",
+       .operands_min = 2,
+       .operands_max = kAnyCount,
+       .summary = "Replace the table's rows, or some of its partitions",
+       .details = "The old rows stay readable with --as-of. A missing table is created.",
+       .groups =
+           {Own({{"--partitions", "", "Replace only the partitions in the input"}, kSortBy, kJson}),
+            creation, input, settings},
+       .examples = {"parka overwrite trips all.parquet",
+                    "parka overwrite trips paris.csv --partitions"},
+       .run = RunOverwrite},
+      {.name = "drop-partition",
+       .section = "Write",
+       .operands = "TABLE PARTITION...",
+       .operands_min = 2,
+       .operands_max = kAnyCount,
+       .summary = "Remove whole partitions",
+       .details = "Name each partition as `parka files` prints it.",
+       .groups = {Own({kJson}), settings},
+       .examples = {"parka drop-partition trips paris lima"},
+       .run = RunDropPartition},
+
+      {.name = "read",
+       .section = "Query",
+       .operands = "TABLE",
+       .summary = "Print the table's rows, as they are or as they were",
+       .groups = {Own({kColumns, kWhere, kLimit, kAsOf, kReadOptimized, kMeta}), output, settings},
+       .examples = {"parka read trips --where \"fare > 20\" --columns uuid,fare",
+                    "parka read trips --as-of '2025-03-01 12:00'",
+                    "parka read trips --output trips.parquet"},
+       .run = RunRead},
+      {.name = "changes",
+       .section = "Query",
+       .operands = "TABLE --since T",
+       .summary = "Print the rows that were inserted or updated after a time",
+       .details = "T is an instant as `parka timeline` prints it, a date, or a date and time.\n"
+                  "The --since that continues from here is printed on standard error.",
+       .groups = {Own({{"--since", "T", "Start after T; 'earliest' for the whole history"},
+                       {"--until", "T", "End at T, inclusive; default the latest commit"},
+                       {"--cdc", "", "Change data capture (not supported)"},
+                       kColumns,
+                       kWhere,
+                       kLimit,
+                       kMeta}),
+                  output, settings},
+       .examples = {"parka changes trips --since 20250301120000000",
+                    "parka changes trips --since 2025-03-01 --until 2025-04-01 --format jsonl"},
+       .run = RunChanges},
+      {.name = "get",
+       .section = "Query",
+       .operands = "TABLE KEY...",
+       .operands_min = 2,
+       .operands_max = kAnyCount,
+       .summary = "Print rows by record key",
+       .details = "A key of several columns is written a:1,b:x.",
+       .groups = {Own({kColumns, kWhere, kLimit, kAsOf, kReadOptimized, kMeta}), output, settings},
+       .examples = {"parka get trips 17 42", "parka get orders order_id:7,line:2 --format jsonl"},
+       .run = RunGet},
+
+      {.name = "info",
+       .section = "Inspect",
+       .operands = "TABLE",
+       .summary = "Show the table's type, keys and size",
+       .groups = {Own({kJson}), settings},
+       .examples = {"parka info trips"},
+       .run = RunInfo},
+      {.name = "timeline",
+       .section = "Inspect",
+       .operands = "TABLE",
+       .summary = "List the commits and other actions, oldest first",
+       .groups = {Own({kJson}), settings},
+       .examples = {"parka timeline trips"},
+       .run = RunTimeline},
+      {.name = "files",
+       .section = "Inspect",
+       .operands = "TABLE",
+       .summary = "List the base and log files that a query would read",
+       .groups = {Own({kAsOf, kJson}), settings},
+       .examples = {"parka files trips", "parka files trips --as-of 2025-03-01 --json"},
+       .run = RunFiles},
+      {.name = "schema",
+       .section = "Inspect",
+       .operands = "TABLE",
+       .summary = "List the columns and their types",
+       .groups = {Own({kMeta, {"--avro", "", "Print the Avro schema that Hudi stores"}, kJson}),
+                  settings},
+       .examples = {"parka schema trips", "parka schema trips --avro > trips.avsc"},
+       .run = RunSchema},
+  };
+}
+
+}  // namespace
+
+const std::vector<Command>& Commands() {
+  static const std::vector<Command> commands = MakeCommands();
+  return commands;
+}
+
+const Command& FindCommand(std::string_view name) {
+  std::vector<std::string_view> names = {"--help", "--version"};
+  for (const Command& command : Commands()) {
+    if (command.name == name) return command;
+    names.push_back(command.name);
+  }
+  const std::string suggestion = Suggestion(name, names);
+  if (suggestion.empty() && name.starts_with('-')) {
+    throw UsageError("expected a command before " + Quote(name));
+  }
+  throw UsageError("unknown command " + Quote(name) + suggestion);
+}
+
+}  // namespace parka::cli

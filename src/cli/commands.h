@@ -1,0 +1,40 @@
+// The table of commands, and the functions that it points to.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/arguments.h"
+
+namespace parka::cli {
+
+// In the order that the help lists them.
+const std::vector<Command>& Commands();
+// Throws UsageError for an unknown name.
+const Command& FindCommand(std::string_view name);
+
+std::string ProgramHelp();
+std::string CommandHelp(const Command& command);
+std::string UsageLine(const Command& command);
+
+void RunDemo(const Arguments& arguments);
+
+void RunCreate(const Arguments& arguments);
+void RunUpsert(const Arguments& arguments);
+void RunInsert(const Arguments& arguments);
+void RunBulkInsert(const Arguments& arguments);
+void RunDelete(const Arguments& arguments);
+void RunOverwrite(const Arguments& arguments);
+void RunDropPartition(const Arguments& arguments);
+
+void RunRead(const Arguments& arguments);
+void RunChanges(const Arguments& arguments);
+void RunGet(const Arguments& arguments);
+
+void RunInfo(const Arguments& arguments);
+void RunTimeline(const Arguments& arguments);
+void RunFiles(const Arguments& arguments);
+void RunSchema(const Arguments& arguments);
+
+}  // namespace parka::cli

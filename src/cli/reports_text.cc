@@ -1,0 +1,107 @@
+#include <arrow/type.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/display.h"
+#include "cli/reports.h"
+
+namespace parka::cli {
+namespace {
+
+constexpr Grid::Align kRight = Grid::Align::kRight;
+
+std::string NamesOr(const std::vector<std::string>& names, std::string_view otherwise) {
+  return names.empty() ? std::string(otherwise) : Join(names, ", ");
+}
+
+std::string RolesOf(const std::string& column, const TableSpec& spec) {
+  std::vector<std::string> roles;
+  const auto add = [&](const std::vector<std::string>& columns, const char* role) {
+    if (std::ranges::find(columns, column) != columns.end()) roles.emplace_back(role);
+  };
+  add(spec.key, "key");
+  add(spec.ordering, "ordering");
+  add(spec.partition_by, "partition");
+  return Join(roles, ", ");
+}
+
+}  // namespace
+
+std::string CommitText(const Commit& commit) {
+  const std::string counts =
+      Concat(WithCommas(commit.inserted), " inserted, ", WithCommas(commit.updated), " updated, ",
+             WithCommas(commit.deleted), " deleted, ", WithCommas(commit.skipped), " skipped");
+  if (commit.instant.empty()) return "Nothing to commit: " + counts + "\n";
+  return Concat("Committed ", commit.instant, ": ", counts, " (",
+                Counted(commit.files_written, "file"), ", ", ByteSize(commit.bytes_written), ")\n");
+}
+
+std::string InfoText(const TableInfo& info) {
+  constexpr std::size_t kLabelWidth = 16;
+  std::string text;
+  const auto line = [&](std::string label, const std::string& value) {
+    label.resize(kLabelWidth, ' ');
+    text += label + MakeCell(value).text + "\n";
+  };
+  const TableSpec& spec = info.spec;
+  line("name", info.name);
+  line("path", info.path);
+  line("type", spec.type == TableType::kMergeOnRead ? "merge-on-read" : "copy-on-write");
+  line("table version", std::to_string(spec.table_version.value_or(0)));
+  line("key", NamesOr(spec.key, "(generated)"));
+  line("ordering", NamesOr(spec.ordering, "(none)"));
+  line("partition by", NamesOr(spec.partition_by, "(none)"));
+  line("index", spec.index);
+  line("merge mode", info.merge_mode);
+  line("latest commit", info.latest_instant.empty() ? "(none)" : info.latest_instant);
+  line("commits", WithCommas(info.commits) +
+                      (info.pending > 0 ? ", and " + WithCommas(info.pending) + " pending" : ""));
+  line("partitions", WithCommas(info.partitions));
+  line("file groups", WithCommas(info.file_groups));
+  line("base files", WithCommas(info.base_files) + " (" + ByteSize(info.base_bytes) + ")");
+  line("log files", WithCommas(info.log_files) + " (" + ByteSize(info.log_bytes) + ")");
+  if (!info.write_refusal.empty()) line("read-only", info.write_refusal);
+  return text;
+}
+
+std::string TimelineText(const std::vector<TimelineEntry>& entries) {
+  Grid grid({{"instant"},
+             {"action"},
+             {"state"},
+             {"operation"},
+             {"inserted", kRight},
+             {"updated", kRight},
+             {"deleted", kRight},
+             {"files", kRight},
+             {"size", kRight}});
+  for (const TimelineEntry& entry : entries) {
+    const bool counted = !entry.operation.empty();
+    grid.AddRow({entry.instant, entry.action, entry.state, entry.operation});
+    for (const auto count : {entry.inserted, entry.updated, entry.deleted, entry.files_written}) {
+      grid.Add(counted ? WithCommas(count) : "");
+    }
+    grid.Add(counted ? ByteSize(entry.bytes_written) : "");
+  }
+  return grid.Take();
+}
+
+std::string FilesText(const std::vector<FileEntry>& files) {
+  Grid grid({{"partition"}, {"kind"}, {"instant"}, {"size", kRight}, {"path"}});
+  for (const FileEntry& file : files) {
+    grid.AddRow({file.partition, file.kind, file.instant, ByteSize(file.size_bytes), file.path});
+  }
+  return grid.Take();
+}
+
+std::string SchemaText(const arrow::Schema& schema, const TableSpec& spec) {
+  Grid grid({{"column"}, {"type"}, {"nullable"}, {"role"}});
+  for (const auto& field : schema.fields()) {
+    grid.AddRow({field->name(), field->type()->ToString(), field->nullable() ? "yes" : "no",
+                 RolesOf(field->name(), spec)});
+  }
+  return grid.Take();
+}
+
+}  // namespace parka::cli

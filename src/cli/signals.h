@@ -1,0 +1,15 @@
+// Ctrl-C and its kin. The first signal asks the command to stop and tidy up; a second one ends the
+// process at once, which tables survive as they do any crash.
+#pragma once
+
+namespace parka::cli {
+
+void InstallSignalHandlers();
+
+bool Interrupted();
+// Throws ErrorCode::kInterrupted if a signal has arrived.
+void CheckInterrupt();
+// Dies of the signal that arrived, so that a calling shell script stops too.
+[[noreturn]] void ExitByInterrupt();
+
+}  // namespace parka::cli

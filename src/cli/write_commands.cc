@@ -1,0 +1,76 @@
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/display.h"
+#include "cli/output.h"
+#include "cli/reports.h"
+#include "cli/settings.h"
+
+namespace parka::cli {
+namespace {
+
+Callbacks WithProgress() {
+  Callbacks callbacks = ConsoleCallbacks();
+  callbacks.progress = ShowProgress;
+  return callbacks;
+}
+
+void Report(const Arguments& arguments, const Commit& commit) {
+  try {
+    Print(arguments.Has("--json") ? CommitJson(commit) : CommitText(commit));
+  } catch (const Error& error) {
+    // A failing status would invite a retry of a write that has happened.
+    Say(Concat("note: ", error.what(), "\n", CommitText(commit)));
+  }
+}
+
+// Creates the table if it is missing.
+void WriteFiles(const Arguments& arguments, Operation operation) {
+  const TableSpec spec = SpecOf(arguments);
+  const FileOptions file_options = FileOptionsOf(arguments);
+  const WriteOptions options{.sort_by = arguments.List("--sort-by"),
+                             .options = OptionsOf(arguments)};
+  const Input input = Input::FromFiles(arguments.AfterTable(), file_options);
+  Report(arguments, Write(arguments.table(), operation, input, spec, options, WithProgress()));
+}
+
+}  // namespace
+
+void RunCreate(const Arguments& arguments) {
+  const std::string like = arguments.Required("--like");
+  const TableSpec spec = SpecOf(arguments);
+  const FileOptions file_options = FileOptionsOf(arguments);
+  const Options options = OptionsOf(arguments);
+  const Table table = Table::CreateLike(arguments.table(), Input::FromFiles({like}, file_options),
+                                        spec, options, WithProgress());
+  Print(arguments.Has("--json") ? InfoJson(table.Info())
+                                : "Created " + MakeCell(arguments.table()).text + "\n");
+}
+
+void RunUpsert(const Arguments& arguments) { WriteFiles(arguments, Operation::kUpsert); }
+void RunInsert(const Arguments& arguments) { WriteFiles(arguments, Operation::kInsert); }
+void RunBulkInsert(const Arguments& arguments) { WriteFiles(arguments, Operation::kBulkInsert); }
+
+void RunOverwrite(const Arguments& arguments) {
+  WriteFiles(arguments, arguments.Has("--partitions") ? Operation::kOverwritePartitions
+                                                      : Operation::kOverwriteTable);
+}
+
+void RunDelete(const Arguments& arguments) {
+  const bool has_files = arguments.operands().size() > 1;
+  if (has_files == arguments.Has("--where")) {
+    throw UsageError(has_files ? "give files or --where, not both"
+                               : "missing FILE... with the keys to delete, or --where EXPR");
+  }
+  const FileOptions file_options = FileOptionsOf(arguments);
+  const Table table = OpenTable(arguments, WithProgress());
+  Report(arguments, has_files ? table.Delete(Input::FromFiles(arguments.AfterTable(), file_options))
+                              : table.DeleteWhere(SelectionOf(arguments)));
+}
+
+void RunDropPartition(const Arguments& arguments) {
+  const Table table = OpenTable(arguments, WithProgress());
+  Report(arguments, table.DropPartitions(arguments.AfterTable()));
+}
+
+}  // namespace parka::cli
