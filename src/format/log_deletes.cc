@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "format/avro/binary.h"
+#include "format/java_text.h"
 #include "format/log_content.h"
 
 namespace parka {
@@ -94,10 +95,9 @@ bool ReadPresent(ByteCursor& in) {
 
 // Hudi widens a stored float through its decimal text, so a delete's value must widen alike.
 double WidenFloat(float value) {
-  std::array<char, 32> text{};
+  const std::string text = JavaFloat(value);
   double wide = value;
-  std::from_chars(text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr,
-                  wide);
+  std::from_chars(text.data(), text.data() + text.size(), wide);
   return wide;
 }
 

@@ -35,6 +35,8 @@ void FitDefault(const Type& before, const Type& after, Attributes& attributes) {
   const std::string value(attributes.Get("default"));
   if (value.empty() || value == "null" || value == "[]") return;
   if (IsNumber(before.kind) && IsNumber(after.kind)) return;
+  if (before.kind == Kind::kString && after.kind == Kind::kBytes) return;
+  if (before.kind == Kind::kBytes && after.kind == Kind::kString) return;
   if (before.kind == Kind::kMap && value == "{}") return;
   if (IsNumber(before.kind) && after.kind == Kind::kString) {
     if (!value.starts_with('"')) attributes.Set("default", '"' + value + '"');

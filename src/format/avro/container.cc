@@ -20,7 +20,7 @@ class JsonReader {
 
   Json Read(ByteCursor& in, const Type& type, int depth) {
     if (depth > kValueDepthMax) FailCorrupt("a value is nested too deeply");
-    if (values_left_-- == 0) FailCorrupt("the data declares far more values than its size allows");
+    Charge(1);
     switch (type.kind) {
       case Kind::kNull:
         return nullptr;
@@ -43,7 +43,7 @@ class JsonReader {
       case Kind::kString:
         return ReadString(in);
       case Kind::kEnum:
-        return ReadSymbol(in, type);
+        return ChargeName(ReadSymbol(in, type));
       case Kind::kUnion:
         return Read(in, ReadBranch(in, type), depth);
       case Kind::kRecord:
@@ -54,9 +54,24 @@ class JsonReader {
   }
 
  private:
+  void Charge(std::size_t values) {
+    if (values > values_left_)
+      FailCorrupt("the data declares far more values than its size allows");
+    values_left_ -= values;
+  }
+
+  // Names come from the schema, so the data's size does not bound their copies.
+  std::string ChargeName(const std::string& name) {
+    constexpr std::size_t kBytesPerValue = 64;
+    Charge(name.size() / kBytesPerValue);
+    return name;
+  }
+
   Json ReadRecord(ByteCursor& in, const Type& type, int depth) {
     Json record = Json::object();
-    for (const Field& field : type.fields) record[field.name] = Read(in, *field.type, depth);
+    for (const Field& field : type.fields) {
+      record[ChargeName(field.name)] = Read(in, *field.type, depth);
+    }
     return record;
   }
 

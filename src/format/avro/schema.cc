@@ -14,7 +14,10 @@ namespace {
 
 using OrderedJson = nlohmann::ordered_json;
 
-constexpr int kExpandedCountMax = 300'000;
+constexpr std::size_t kExpandedCountMax = 300'000;
+// A long field name counts as several types, since each use of its record copies it.
+constexpr std::size_t kNameBytesPerType = 256;
+constexpr std::size_t kFullNameBytesMax = std::size_t{64} << 20;  // in all
 constexpr std::size_t kFixedSizeMax = std::size_t{1} << 24;
 // Indexed by Kind.
 constexpr std::array<std::string_view, 13> kKindNames = {
@@ -157,6 +160,8 @@ class Parser {
       space = TextOf(*own);
     }
     type.full_name = Qualify(TextOf(Member(json, "name")), space);
+    full_name_bytes_ += type.full_name.size();
+    if (full_name_bytes_ > kFullNameBytesMax) FailInvalid("its names are too long");
     if (!named_.emplace(type.full_name, &type).second) {
       FailInvalid("the type ", Quote(type.full_name), " is defined twice");
     }
@@ -189,7 +194,10 @@ class Parser {
     }
     open_records_.erase(&record);
     // Counted only now, so that a use of the record inside itself counts once.
-    for (const Field& field : record.fields) Include(*field.type, record);
+    for (const Field& field : record.fields) {
+      record.expanded_count += field.name.size() / kNameBytesPerType;
+      Include(*field.type, record);
+    }
     record.is_empty =
         std::ranges::all_of(record.fields, [](const Field& field) { return field.type->is_empty; });
   }
@@ -197,6 +205,7 @@ class Parser {
   Schema& schema_;
   std::map<std::string, Type*> named_;
   std::set<const Type*> open_records_;
+  std::size_t full_name_bytes_ = 0;
 };
 
 class Printer {

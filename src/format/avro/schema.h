@@ -69,7 +69,7 @@ struct Type {
   bool is_empty = false;      // a value takes no bytes
   bool is_recursive = false;  // a record that contains itself; every cycle has one
   int depth = 0;
-  int expanded_count = 1;  // of types, if each use of a name were spelled out
+  std::size_t expanded_count = 1;  // of types, if each use of a name were spelled out
 
   // The "logicalType" attribute, or empty.
   std::string_view logical_type() const;
