@@ -17,8 +17,9 @@ namespace parka {
 
 // Choices that Hudi leaves to each writer and does not record in the table.
 struct KeyEncoding {
-  bool name_single_field = true;    // a complex key of one field is `id:1`, not `1`
-  bool timestamps_as_text = false;  // `2024-01-15 09:30:00.0` (UTC), not the stored integer
+  bool name_single_field = true;     // a complex key of one field is `id:1`, not `1`
+  bool timestamps_as_text = false;   // `2024-01-15 09:30:00.0` (UTC), not the stored integer
+  bool sql_timestamp_paths = false;  // in paths, Spark SQL's `2024-01-15 09%3A30%3A00` (UTC)
 
   bool operator==(const KeyEncoding&) const = default;
 };
@@ -72,7 +73,8 @@ class KeyGenerator {
 
 // The entries of hoodie.properties that name the key generator, key fields and partition fields of
 // a new table. `generator` is a class, a type name, or empty to infer one as Hudi does;
-// `partition_fields` may carry `:simple` and `:timestamp`. Throws kUnsupported for an unknown one.
+// `partition_fields` may carry `:simple` and `:timestamp`. Throws kUnsupported for an unknown one,
+// and kInvalidArgument for fields that it does not take.
 Properties KeyGeneratorProperties(const std::string& generator,
                                   const std::vector<std::string>& key_fields,
                                   const std::vector<std::string>& partition_fields,
