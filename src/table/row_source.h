@@ -26,6 +26,12 @@ struct SourceHints {
   std::vector<std::string> ordering_columns;
   std::vector<std::string> partition_columns;
   std::function<void(const std::string&)> note;  // never null
+  // If set, called often while a source reads ahead in Open. It may throw to stop the work.
+  std::function<void()> poll;
+
+  // Set by ConformedSource from its options.
+  bool keys_only = false;  // only the hinted columns and Hudi's own will be used
+  bool null_for_missing_columns = false;
 };
 
 // A stream of rows with one schema, of any Arrow types. Used from one thread.
