@@ -29,7 +29,7 @@ T ReverseBytes(T value) {
 }
 
 // Returns the end of the copy. Short values take two overlapping moves instead of a call.
-inline char* CopyBytes(std::string_view bytes, char* out) {
+[[gnu::always_inline]] inline char* CopyBytes(std::string_view bytes, char* out) {
   const char* const in = bytes.data();
   const std::size_t size = bytes.size();
   const auto copy_ends = [&](std::size_t width) {

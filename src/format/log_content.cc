@@ -21,7 +21,26 @@ namespace parka {
 namespace {
 
 constexpr std::uint32_t kContentVersion = 3;
-constexpr std::size_t kLengthSize = sizeof(std::uint32_t);
+constexpr std::size_t kCountSize = sizeof(std::uint32_t);
+
+// Records are visited at a stride that the processor cannot foresee, so each would wait for memory.
+class Prefetcher {
+ public:
+  Prefetcher(const char* data, std::size_t size) : data_(data), size_(size) {}
+
+  void Pass(const char* position) {
+    const std::size_t goal = std::min<std::size_t>(position - data_ + kAheadBytes, size_);
+    for (; fetched_ < goal; fetched_ += kLineBytes) __builtin_prefetch(data_ + fetched_);
+  }
+
+ private:
+  static constexpr std::size_t kAheadBytes = 4096;
+  static constexpr std::size_t kLineBytes = 64;
+
+  const char* data_;
+  std::size_t size_;
+  std::size_t fetched_ = 0;
+};
 
 using PlanPtr = std::shared_ptr<const avro::RecordPlan>;
 
@@ -54,15 +73,19 @@ BatchPtr DecodeAvroBlock(const arrow::Buffer& content, const std::string& schema
     Fail(ErrorCode::kCorrupt, "unknown Avro block version ", version);
   }
   const std::size_t count = in.Big<std::uint32_t>();
-  if (count > in.remaining() / kLengthSize) {
+  if (count > in.remaining() / kCountSize) {
     Fail(ErrorCode::kCorrupt, count, " records cannot fit in ", in.remaining(), " bytes");
   }
 
   avro::Decoder decoder(*plan);
+  Prefetcher prefetcher(in.next, in.remaining());
   std::array<ByteCursor, avro::kChunkSize> chunk;
   for (std::size_t done = 0; done < count; done += chunk.size()) {
     const std::span records(chunk.data(), std::min(chunk.size(), count - done));
-    for (ByteCursor& record : records) record = ByteCursor::Over(in.Take(in.Big<std::uint32_t>()));
+    for (ByteCursor& record : records) {
+      prefetcher.Pass(in.next);
+      record = ByteCursor::Over(in.Take(in.Big<std::uint32_t>()));
+    }
     decoder.Append(records);
     if (done == 0) decoder.Expect(count, content.size());
   }
@@ -75,7 +98,7 @@ BufferPtr EncodeAvroBlock(const arrow::RecordBatch& rows, const std::string& sch
   const avro::Encoder encoder(*plan, rows);
   const std::vector<std::size_t> sizes = encoder.RecordSizes();
   const std::size_t total =
-      std::accumulate(sizes.begin(), sizes.end(), (2 + sizes.size()) * kLengthSize);
+      std::accumulate(sizes.begin(), sizes.end(), (2 + sizes.size()) * kCountSize);
   if (total > std::numeric_limits<std::int32_t>::max()) {
     Fail(ErrorCode::kInvalidInput, "a log block of ", total, " bytes exceeds Hudi's 2 GiB limit");
   }
@@ -84,12 +107,14 @@ BufferPtr EncodeAvroBlock(const arrow::RecordBatch& rows, const std::string& sch
   out.Reserve(total + 1);
   out.AppendBig(kContentVersion);
   out.AppendBig(static_cast<std::uint32_t>(sizes.size()));
+  Prefetcher prefetcher(out.data(), total);
   std::array<char*, avro::kChunkSize> chunk{};
   for (std::size_t done = 0; done < sizes.size(); done += chunk.size()) {
     const std::span records(chunk.data(), std::min(chunk.size(), sizes.size() - done));
     for (std::size_t i = 0; i < records.size(); ++i) {
       out.AppendBig(static_cast<std::uint32_t>(sizes[done + i]));
       records[i] = out.Extend(sizes[done + i]);
+      prefetcher.Pass(records[i]);
     }
     encoder.Write(done, records);
   }

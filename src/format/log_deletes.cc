@@ -2,6 +2,7 @@
 #include <arrow/array.h>
 #include <arrow/buffer_builder.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <array>
 #include <charconv>

@@ -14,7 +14,7 @@
 namespace parka::avro {
 
 // Records are decoded and encoded a column at a time in chunks this long, which stay in cache.
-inline constexpr std::size_t kChunkSize = 256;
+inline constexpr std::size_t kChunkSize = 64;
 
 // A pair of Avro encoding and Arrow layout.
 enum class Layout : std::uint8_t {
