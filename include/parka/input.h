@@ -26,7 +26,7 @@ class Input {
   // Takes over the stream and releases it.
   static Input FromStream(ArrowArrayStream* stream);
   // Files, folders, globs, or "-" for standard input, read in the order given.
-  static Input FromFiles(std::vector<std::string> paths, FileOptions options = {});
+  static Input FromFiles(std::vector<std::string> paths, const FileOptions& options = {});
 
   explicit Input(std::shared_ptr<RowSource> source) : source_(std::move(source)) {}
   RowSource& source() const { return *source_; }

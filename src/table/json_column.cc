@@ -16,16 +16,16 @@ namespace parka {
 using arrow::Type;
 using Kind = JsonTape::Kind;
 
-JsonColumn::JsonColumn(const TypePtr& type, UnknownMembers unknown, std::string path)
-    : type_(type), unknown_(unknown), path_(std::move(path)) {
+JsonColumn::JsonColumn(const TypePtr& type, std::string path)
+    : type_(type), path_(std::move(path)) {
   if (type->id() == Type::STRUCT) {
     index_ = FieldIndex(type->fields());
     for (const FieldPtr& field : type->fields()) {
-      children_.emplace_back(field->type(), unknown, ChildPath(path_, field->name()));
+      children_.emplace_back(field->type(), ChildPath(path_, field->name()));
     }
   } else if (type->id() == Type::LIST || type->id() == Type::MAP) {
-    if (type->id() == Type::MAP) children_.emplace_back(arrow::utf8(), unknown, path_);
-    children_.emplace_back(ElementField(*type)->type(), unknown, path_);
+    if (type->id() == Type::MAP) children_.emplace_back(arrow::utf8(), path_);
+    children_.emplace_back(ElementField(*type)->type(), path_);
   }
 }
 
@@ -81,7 +81,6 @@ void JsonColumn::AppendMembers(const JsonTape& tape, size_t token) {
   for (size_t key = token + 1; key < tape.End(token); key = tape.End(key + 1)) {
     const size_t position = FindMember(tape.Text(key), expected);
     if (position == children_.size()) {
-      if (unknown_ == UnknownMembers::kSkip) continue;
       throw BadValue(0, "the table has no field " + Quote(tape.Text(key)) + " here", path_);
     }
     JsonColumn& child = children_[position];

@@ -15,9 +15,7 @@ namespace parka {
 
 class JsonColumn {
  public:
-  enum class UnknownMembers : std::uint8_t { kRefuse, kSkip };
-
-  JsonColumn(const TypePtr& type, UnknownMembers unknown, std::string path = "");
+  explicit JsonColumn(const TypePtr& type, std::string path = "");
   JsonColumn(JsonColumn&&) noexcept;
   JsonColumn& operator=(JsonColumn&&) noexcept;
   ~JsonColumn();
@@ -35,7 +33,6 @@ class JsonColumn {
   void EndValue(bool valid);
 
   TypePtr type_;
-  UnknownMembers unknown_;
   std::string path_;
   std::vector<JsonColumn> children_;  // fields, or the element, or key and value
   FieldIndex index_;

@@ -181,7 +181,7 @@ ArrayPtr CastListOrMap(const arrow::Array& values, const TypePtr& type, const Te
 }
 
 ArrayPtr CastJsonText(const arrow::StringArray& text, const TypePtr& type, TextStyle style) {
-  JsonColumn column(type, JsonColumn::UnknownMembers::kRefuse);
+  JsonColumn column(type);
   JsonTape tape;
   for (std::int64_t row = 0; row < text.length(); ++row) {
     if (text.IsNull(row) || IsNullMarker(TrimSpaces(text.GetView(row)))) {
@@ -209,6 +209,12 @@ ArrayPtr CastText(const arrow::StringArray& text, const TypePtr& type, const Tex
   if (IsNested(to)) return CastJsonText(text, type, style);
   if (to == Family::kBinary && !style.binary_is_hex) return CheckedCast(text, type);
   return ParseTextColumn(text, type, style);
+}
+
+ArrayPtr AllNull(const TypePtr& type, std::int64_t length) {
+  ArrayPtr nulls = Unwrap(arrow::MakeArrayOfNull(type, length));
+  if (type->id() != Type::STRUCT) return nulls;
+  return CastStruct(static_cast<const arrow::StructArray&>(*nulls), type, {});
 }
 
 // Arrow does not stop an array from having nulls that its type rules out.
@@ -255,9 +261,7 @@ ArrayPtr CastValues(const ArrayPtr& values, const TypePtr& type, const TextStyle
   if (plain->type()->Equals(*type, /*check_metadata=*/true) && !HasRequiredChild(*type)) {
     return plain;
   }
-  if (plain->null_count() == plain->length() && !HasRequiredChild(*type)) {
-    return Unwrap(arrow::MakeArrayOfNull(type, plain->length()));
-  }
+  if (plain->null_count() == plain->length()) return AllNull(type, plain->length());
   if (!CanCast(plain->type(), type)) {
     std::int64_t row = 0;
     while (row + 1 < plain->length() && plain->IsNull(row)) ++row;
@@ -265,8 +269,6 @@ ArrayPtr CastValues(const ArrayPtr& values, const TypePtr& type, const TextStyle
                                TypeName(*type)));
   }
   switch (FamilyOf(plain->type())) {
-    case Family::kNull:
-      return CastValues(Unwrap(arrow::MakeArrayOfNull(type, plain->length())), type, style);
     case Family::kInteger:
     case Family::kFloat:
     case Family::kDecimal:

@@ -1,0 +1,140 @@
+#include "ingest/input_paths.h"
+
+#include <arrow/util/uri.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <span>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace parka {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kWildcards = "*?[";
+
+// Hidden files, and what Hadoop and Excel leave beside data: _SUCCESS, _temporary, ~$book.csv.
+bool IsSkipped(const std::string& name) {
+  return name.starts_with('.') || name.starts_with("~$") || name.ends_with("_$folder$") ||
+         (name.starts_with('_') && name.find('=') == std::string::npos);
+}
+
+std::vector<std::string> SortedNames(const fs::path& folder) {
+  std::vector<std::string> names;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder.empty() ? "." : folder)) {
+    std::string name = entry.path().filename().string();
+    if (!IsSkipped(name)) names.push_back(std::move(name));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+void RefuseTable(const fs::path& folder) {
+  if (fs::exists(folder / ".hoodie" / "hoodie.properties")) {
+    Fail(ErrorCode::kInvalidInput, folder.empty() ? "." : folder.string(),
+         " is a Hudi table, whose files also hold old and deleted rows; export it with "
+         "`parka read TABLE --format parquet --output FILE`");
+  }
+  if (fs::exists(folder / "_delta_log")) {
+    Fail(ErrorCode::kInvalidInput, folder.empty() ? "." : folder.string(),
+         " is a Delta table, whose files also hold old and deleted rows; export its rows first");
+  }
+}
+
+class Finder {
+ public:
+  // Adds the file, or every file below the folder.
+  void AddAll(const fs::path& path) {
+    if (!fs::is_directory(path)) {
+      found.push_back({path.string(), ValuesOf(path.parent_path())});
+      return;
+    }
+    RefuseTable(path);
+    for (const std::string& name : SortedNames(path)) AddAll(path / name);
+  }
+
+  // `parts` are patterns for the names below `path`; "**" stands for any number of folders.
+  void AddMatches(const fs::path& path, std::span<const std::string> parts) {
+    if (parts.empty() || (parts.size() == 1 && parts.front() == "**")) {
+      if (fs::exists(path.empty() ? "." : path)) AddAll(path);
+      return;
+    }
+    if (!path.empty() && !fs::is_directory(path)) return;
+    const std::string& pattern = parts.front();
+    if (pattern.find_first_of(kWildcards) == std::string::npos) {
+      AddMatches(path / pattern, parts.subspan(1));
+      return;
+    }
+    if (root.empty()) root = path.empty() ? "." : path;
+    RefuseTable(path);
+    if (pattern == "**") AddMatches(path, parts.subspan(1));
+    for (const std::string& name : SortedNames(path)) {
+      if (fnmatch(pattern.c_str(), name.c_str(), 0) != 0) continue;
+      AddMatches(path / name, pattern == "**" ? parts : parts.subspan(1));
+    }
+  }
+
+  fs::path root;  // the folder that was named
+  std::vector<InputPath> found;
+
+ private:
+  std::vector<FolderValue> ValuesOf(const fs::path& folder) const {
+    std::vector<FolderValue> values;
+    for (const fs::path& part : folder.lexically_relative(root)) {
+      const std::string name = part.string();
+      const size_t equals = name.find('=');
+      if (equals == 0 || equals == std::string::npos) continue;
+      FolderValue& entry = values.emplace_back();
+      entry.column = arrow::util::UriUnescape(name.substr(0, equals));
+      const std::string value = name.substr(equals + 1);
+      if (value != "__HIVE_DEFAULT_PARTITION__") entry.value = arrow::util::UriUnescape(value);
+    }
+    return values;
+  }
+};
+
+std::vector<InputPath> Expand(const std::string& path) {
+  if (path == "-" || (fs::exists(path) && !fs::is_directory(path))) return {{path}};
+  Finder finder;
+  if (fs::exists(path)) {
+    finder.root = path;
+    finder.AddAll(path);
+    if (finder.found.empty())
+      Fail(ErrorCode::kInvalidInput, path, ": the folder has no data files");
+  } else if (path.find_first_of(kWildcards) != std::string::npos) {
+    std::vector<std::string> parts = Split(path, '/');
+    std::erase(parts, "");
+    finder.AddMatches(path.starts_with('/') ? "/" : "", parts);
+    std::ranges::sort(finder.found, {}, [](const InputPath& p) { return fs::path(p.path); });
+    const auto repeats = std::ranges::unique(finder.found, {}, &InputPath::path);
+    finder.found.erase(repeats.begin(), repeats.end());
+    if (finder.found.empty()) Fail(ErrorCode::kInvalidInput, path, ": no file matches");
+  } else {
+    Fail(ErrorCode::kInvalidInput, path, ": no such file or folder");
+  }
+  return std::move(finder.found);
+}
+
+}  // namespace
+
+std::vector<InputPath> ExpandPaths(const std::vector<std::string>& paths) {
+  if (paths.empty()) Fail(ErrorCode::kInvalidArgument, "no input files were given");
+  if (std::ranges::count(paths, "-") > 1) {
+    Fail(ErrorCode::kInvalidArgument, "standard input (-) can be read only once");
+  }
+  std::vector<InputPath> files;
+  for (const std::string& path : paths) {
+    try {
+      std::ranges::move(Expand(path), std::back_inserter(files));
+    } catch (const fs::filesystem_error& error) {
+      Fail(ErrorCode::kIo, error.path1().string(), ": ", error.code().message());
+    }
+  }
+  return files;
+}
+
+}  // namespace parka

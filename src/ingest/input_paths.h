@@ -1,0 +1,24 @@
+// The files that users' paths, folders and globs stand for.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace parka {
+
+// From a folder named `column=value`.
+struct FolderValue {
+  std::string column;
+  std::optional<std::string> value;
+};
+
+struct InputPath {
+  std::string path;                        // "-" is standard input
+  std::vector<FolderValue> folder_values;  // of the folders below the one that was named
+};
+
+// Keeps the order of `paths`, and sorts what each one finds. Each must find a file.
+std::vector<InputPath> ExpandPaths(const std::vector<std::string>& paths);
+
+}  // namespace parka
