@@ -1,6 +1,7 @@
 #include "ingest/csv_layout.h"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "base/text.h"
@@ -42,6 +43,7 @@ std::vector<SampleRow> ReadSample(CsvScanner& scanner, const ReadContext& contex
     if (record->Width() == 0) continue;
     bytes += record->size;
     SampleRow& row = rows.emplace_back(SampleRow{.line = record->line, .width = record->Width()});
+    std::set<std::string> known_names;
     for (const CsvField& field : record->fields) {
       const bool padded = field.quoted || field.text.empty() || field.text.front() == ' ';
       row.spaced = row.spaced && (row.cells.empty() || padded);
@@ -49,9 +51,12 @@ std::vector<SampleRow> ReadSample(CsvScanner& scanner, const ReadContext& contex
       if (field.IsBlank() || cell.size() > kNameBytesMax) continue;
       // Any two words in another script match once their letters are replaced.
       const bool has_letters = AvroName(cell).find_first_not_of('_') != std::string::npos;
-      if (has_letters && (context.IsHinted(cell) || context.TableField(cell))) ++row.known_names;
+      if (has_letters && (context.IsHinted(cell) || context.TableField(cell))) {
+        known_names.insert(NameKey(cell));
+      }
       if (ScanNumber(TrimSpaces(cell), '.', scratch)) row.has_number = true;
     }
+    row.known_names = known_names.size();
   }
   return rows;
 }

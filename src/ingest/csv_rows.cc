@@ -146,6 +146,10 @@ class CsvRows final : public FileRows {
       positions_.push_back(i);
       fields_.push_back(arrow::field(ColumnName(i), profiles[i].Type(mark)));
       styles_.push_back(profiles[i].Style(mark));
+      if (const auto odd = profiles[i].OddValue()) {
+        Note(Concat("column ", Quote(ColumnName(i)), " will hold text, because ", Quote(*odd),
+                    " is not a number or date like most of its values"));
+      }
     }
   }
 

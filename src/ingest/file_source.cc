@@ -6,6 +6,7 @@
 #include <arrow/util/utf8.h>
 
 #include <deque>
+#include <map>
 #include <set>
 
 #include "base/error.h"
@@ -159,6 +160,14 @@ class FileSource final : public RowSource {
     if (!common) {
       Fail(ErrorCode::kInvalidInput, "column ", Quote(column.name()), " has type ",
            TypeName(*other), ", but earlier files have ", TypeName(*column.type()));
+    }
+    const auto is_textual = [](const TypePtr& type) {
+      return FamilyOf(type) == Family::kText || FamilyOf(type) == Family::kNull;
+    };
+    if (FamilyOf(common) == Family::kText && !is_textual(column.type())) {
+      context_->hints().note(Concat("column ", Quote(column.name()), " will hold text, because ",
+                                    "files give it both ", TypeName(*column.type()), " and ",
+                                    TypeName(*other)));
     }
     return common;
   }

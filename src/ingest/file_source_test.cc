@@ -100,6 +100,8 @@ TEST_F(FileSourceTest, InfersOnlyTypesThatKeepEveryValue) {
       {"1\n0.10000000000000001\nNaN", "double"},
       {"1234567890123456.7", "decimal(38, 1)"},
       {"9007199254740993\n0.25", "decimal(38, 2)"},
+      {"1.5\n(2.5)\n3.5-", "double"},
+      {"1\n(2)", "string"},
       {"TRUE\nfalse", "bool"},
       {"01/02/2024\n13/02/2024", "date"},
       {"20240201", "int64"},
@@ -117,6 +119,14 @@ TEST_F(FileSourceTest, InfersOnlyTypesThatKeepEveryValue) {
   for (const std::string key : {"1.0", "-0", "NA", "2024-01-01", "1e3", " 1"}) {
     EXPECT_EQ(Csv("c\n5\n" + key), "5/" + key);
   }
+}
+
+TEST_F(FileSourceTest, NotesTheValueThatTurnsNumbersIntoText) {
+  std::vector<std::string> notes;
+  hints_.note = [&](const std::string& note) { notes.push_back(note); };
+  Csv("n,zip,name\n1,007,a\n2,1,b\nTotal,2,3\n");
+  ASSERT_EQ(notes.size(), 1);
+  EXPECT_NE(notes[0].find("column 'n' will hold text, because 'Total'"), std::string::npos);
 }
 
 TEST_F(FileSourceTest, SaysWhereAndHowAFileIsWrong) {
@@ -155,6 +165,9 @@ TEST_F(FileSourceTest, JsonKeepsDigitsAndShapes) {
   EXPECT_EQ(Json(R"({"a": 123456789012345678901, "b": 0.12345678901234567891, "c": [1, "}"]}
                     {"c": 7})"),
             "123456789012345678901|0.12345678901234567891|[1,\"}\"]/null|null|7");
+  EXPECT_EQ(Json(R"({"a": null, "t": "\"NaN", "x": -Infinity} {"x": NaN, "a": 1} {"x": 1})"),
+            "null|\"NaN|-inf/1|null|nan/null|null|1");
+  EXPECT_EQ(types_, "int64|string|double");
   Json(R"({"s": {"x": [], "t": "2024-01-01"}} {"s": {"x": [{"y": true}, null]}})");
   EXPECT_EQ(types_, "struct<x: list<element: struct<y: bool>>, t: date32[day]>");
 

@@ -76,15 +76,13 @@ void TextProfile::Add(std::string_view text) {
     AddToKnown(TrimSpaces(text));
     return;
   }
-  if (any_value_ && !CouldBeTyped()) return;
+  constexpr int kTalliedMax = 100;
+  if (tallied_ >= kTalliedMax && !CouldBeTyped()) return;
   const std::string_view trimmed = TrimSpaces(text);
-  const bool starts_with_digit = IsDigits(trimmed.substr(0, 1));
-  if (!starts_with_digit && !names_rows_) {
-    const bool non_finite = ParseNonFinite(trimmed).has_value();
-    if (non_finite || IsNullMarker(trimmed)) {
+  if (!names_rows_ && !IsDigits(trimmed.substr(0, 1))) {
+    if (AddIfNonFinite(trimmed)) return;
+    if (IsNullMarker(trimmed)) {
       any_marker_ = any_marker_ || !trimmed.empty();
-      any_non_finite_ = any_non_finite_ || non_finite;
-      if (!IsNullMarker(trimmed)) all_boolean_ = all_moments_ = false;
       return;
     }
   }
@@ -93,6 +91,26 @@ void TextProfile::Add(std::string_view text) {
   if (names_rows_ && !IsCanonicalInteger(text)) RuleOutNumbers();
   if (PossibleNumbers() != nullptr) AddNumber(trimmed);
   if (all_moments_) AddMoment(trimmed, /*iso_only=*/false);
+  if (tallied_ < kTalliedMax || !CouldBeTyped()) Tally(trimmed);
+}
+
+bool TextProfile::AddIfNonFinite(std::string_view text) {
+  if (names_rows_ || !ParseNonFinite(text)) return false;
+  any_marker_ = any_non_finite_ = true;
+  if (!IsNullMarker(text)) all_boolean_ = all_moments_ = false;
+  return true;
+}
+
+void TextProfile::Tally(std::string_view text) {
+  ++tallied_;
+  if (ScanNumber(text, '.', scratch_) || ScanNumber(text, ',', scratch_) || ScanMoment(text))
+    return;
+  if (tallied_as_text_++ == 0) first_text_ = text;
+}
+
+std::optional<std::string> TextProfile::OddValue() const {
+  if (tallied_as_text_ == 0 || tallied_as_text_ * 3 > tallied_) return std::nullopt;
+  return first_text_;
 }
 
 void TextProfile::AddJsonBoolean() {
@@ -103,6 +121,7 @@ void TextProfile::AddJsonBoolean() {
 
 void TextProfile::AddJsonNumber(std::string_view text) {
   if (known_) return;
+  if (AddIfNonFinite(text)) return;
   any_value_ = any_digits_ = true;
   all_boolean_ = all_moments_ = all_grouped_alike_ = numbers_[1].possible = false;
   const std::optional<PlainNumber> number = ScanNumber(text, '.', scratch_);
@@ -118,6 +137,7 @@ void TextProfile::AddJsonString(std::string_view text) {
     if (known_family_ == Family::kMoment) AddToKnown(TrimSpaces(text));
     return;
   }
+  if (AddIfNonFinite(text)) return;
   any_value_ = true;
   all_boolean_ = false;
   RuleOutNumbers();
@@ -148,9 +168,11 @@ void TextProfile::AddNumber(std::string_view text) {
   for (size_t i = 0; i < numbers_.size(); ++i) {
     if (!numbers_[i].possible) continue;
     const std::optional<PlainNumber> number = ScanNumber(text, i == 0 ? '.' : ',', scratch_);
-    // 007 and +15551234 are codes, whose first characters matter.
+    // 007, +15551234, (1) and 2- may be codes, in which every character matters.
+    const bool decorated =
+        number && (text.front() == '+' || text.back() == ')' || text.back() == '-');
     numbers_[i].possible = number && !(number->whole.size() > 1 && number->whole.front() == '0') &&
-                           !(text.front() == '+' && number->LooksWhole());
+                           !(decorated && number->LooksWhole());
     if (!number || !numbers_[i].possible) continue;
     numbers_[i].Add(*number);
     const bool bare_exponent = number->has_exponent && !number->has_mark &&

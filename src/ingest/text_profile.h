@@ -40,6 +40,8 @@ class TextProfile {
   TextStyle Style(DecimalMark fallback) const;
   // The decimal mark, if the column holds numbers and some value allows only one.
   std::optional<DecimalMark> ProvenMark() const;
+  // A value that makes text of what is mostly numbers or dates, such as a total's label.
+  std::optional<std::string> OddValue() const;
 
  private:
   // The column's numbers, read with one decimal mark.
@@ -55,6 +57,8 @@ class TextProfile {
     TypePtr Type() const;
   };
 
+  bool AddIfNonFinite(std::string_view text);
+  void Tally(std::string_view text);
   void AddToKnown(std::string_view text);
   void AddNumber(std::string_view text);
   void AddMoment(std::string_view text, bool iso_only);
@@ -83,6 +87,9 @@ class TextProfile {
   bool any_zone_ = false;
   bool any_time_without_zone_ = false;
   bool order_is_chosen_ = false;
+  int tallied_ = 0;
+  int tallied_as_text_ = 0;
+  std::string first_text_;
   std::string scratch_;
 };
 

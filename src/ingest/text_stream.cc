@@ -16,6 +16,7 @@ namespace {
 using std::string_view_literals::operator""sv;
 
 constexpr size_t kBlockBytes = size_t{128} << 10U;
+constexpr int kStrayZerosMax = 2;  // at the start of a text file
 constexpr const char* kUtf8 = "UTF-8";
 constexpr std::string_view kUtf8Mark = "\uFEFF";
 
@@ -98,7 +99,7 @@ std::int64_t LineAt(const InputFile& file, std::int64_t wanted) {
 
 std::string ChooseEncoding(const InputFile& file, const std::string& requested,
                            const NoteSink& note) {
-  const std::string head = file.Head(64);
+  const std::string head = file.Head(512);
   std::string encoding = EncodingOfMark(head);
   if (encoding.empty()) encoding = ToUpper(requested);
   if (encoding.empty() || encoding == "UTF-16") {
@@ -107,8 +108,9 @@ std::string ChooseEncoding(const InputFile& file, const std::string& requested,
   if (encoding == "UTF8" || encoding == "UTF-8-SIG") encoding = kUtf8;
   if (encoding == "LATIN-1") encoding = "LATIN1";
   if (!encoding.empty() && encoding != kUtf8) return encoding;
-  if (head.find('\0') != std::string::npos) {
-    Fail(ErrorCode::kInvalidInput, file.name(), ": not text, Parquet, Avro, ORC or Arrow");
+  if (std::ranges::count(head, '\0') > kStrayZerosMax) {
+    Fail(ErrorCode::kInvalidInput, file.name(),
+         ": the file is binary, but is not Parquet, Avro, ORC or Arrow");
   }
 
   arrow::util::InitializeUTF8();

@@ -1,18 +1,57 @@
 #include "table/json_tape.h"
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "base/error.h"
 #include "base/json.h"
 
 namespace parka {
+namespace {
+
+// `json` with null for each NaN and Infinity. `nulls` gets what each null stands for, in order.
+std::string HideNonFinite(std::string_view json, std::vector<std::string_view>& nulls) {
+  static constexpr std::array<std::string_view, 4> kWords = {"null", "NaN", "Infinity",
+                                                             "-Infinity"};
+  std::string result;
+  bool in_string = false;
+  while (!json.empty()) {
+    const auto* word =
+        in_string ? kWords.end()
+                  : std::ranges::find_if(kWords, [&](auto w) { return json.starts_with(w); });
+    if (word != kWords.end()) {
+      nulls.push_back(*word);
+      result += "null";
+      json.remove_prefix(word->size());
+      continue;
+    }
+    const std::string_view piece = json.substr(0, in_string && json.front() == '\\' ? 2 : 1);
+    if (piece == "\"") in_string = !in_string;
+    result += piece;
+    json.remove_prefix(piece.size());
+  }
+  return result;
+}
+
+}  // namespace
 
 // Receives the events of nlohmann's SAX parser, which fixes the method names.
 class JsonTape::Recorder {
  public:
-  explicit Recorder(JsonTape& tape) : tape_(tape) {}
+  // `nulls` is empty, or from HideNonFinite.
+  Recorder(JsonTape& tape, std::span<const std::string_view> nulls) : tape_(tape), nulls_(nulls) {
+    tape.tokens_.clear();
+    tape.text_.clear();
+  }
 
-  bool null() { return Add(Kind::kNull, "null"); }
+  bool null() {
+    if (nulls_.empty()) return Add(Kind::kNull, "null");
+    const std::string_view word = nulls_.front();
+    nulls_ = nulls_.subspan(1);
+    return Add(word == "null" ? Kind::kNull : Kind::kNumber, word);
+  }
   bool boolean(bool value) { return Add(Kind::kBoolean, value ? "true" : "false"); }
   bool number_integer(std::int64_t value) { return Add(Kind::kNumber, std::to_string(value)); }
   bool number_unsigned(std::uint64_t value) { return Add(Kind::kNumber, std::to_string(value)); }
@@ -63,16 +102,21 @@ class JsonTape::Recorder {
   }
 
   JsonTape& tape_;
+  std::span<const std::string_view> nulls_;
   std::array<size_t, kDepthMax> open_{};
   size_t depth_ = 0;
 };
 
 std::optional<JsonTape::SyntaxError> JsonTape::Parse(std::string_view json) {
-  tokens_.clear();
-  text_.clear();
-  Recorder recorder(*this);
-  if (Json::sax_parse(json.begin(), json.end(), &recorder)) return std::nullopt;
-  return std::move(recorder.error);
+  const auto parse = [](std::string_view text, Recorder recorder) -> std::optional<SyntaxError> {
+    if (Json::sax_parse(text.begin(), text.end(), &recorder)) return std::nullopt;
+    return std::move(recorder.error);
+  };
+  std::optional<SyntaxError> error = parse(json, Recorder(*this, {}));
+  if (!error || json.find_first_of("NI", error->offset) != error->offset) return error;
+  std::vector<std::string_view> nulls;
+  const std::string hidden = HideNonFinite(json, nulls);
+  return parse(hidden, Recorder(*this, nulls));
 }
 
 void JsonTape::AppendJson(size_t token, std::string& out) const {

@@ -16,6 +16,7 @@ class JsonTape {
   enum class Kind : std::uint8_t { kNull, kBoolean, kNumber, kString, kArray, kObject };
 
   // Replaces the contents with the one value in `json`, or returns what is wrong with it.
+  // NaN and Infinity, which Python writes, count as numbers.
   struct SyntaxError {
     size_t offset = 0;
     std::string message;

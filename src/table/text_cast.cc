@@ -130,7 +130,7 @@ class ValueParser {
     const DecimalMark mark = style_.decimal_mark;
     const bool in_doubt =
         mark == DecimalMark::kUnknown ||
-        (mark == DecimalMark::kLikelyPoint && text.size() > 4 && text[text.size() - 4] == ',');
+        (mark == DecimalMark::kLikelyPoint && text.find(',') != std::string_view::npos);
     if (in_doubt && DependsOnDecimalMark(text)) {
       reason_ = "is an ambiguous number; pass --decimal-mark . or --decimal-mark ,";
       return std::nullopt;

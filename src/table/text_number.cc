@@ -107,6 +107,9 @@ std::optional<PlainNumber> ScanNumber(std::string_view text, char mark, std::str
   scratch.clear();
   if (Take(text, "-") || Take(text, "\u2212")) {
     scratch += '-';
+  } else if (text.ends_with('-') || (text.ends_with(')') && Take(text, "("))) {
+    text.remove_suffix(1);
+    scratch += '-';
   } else {
     Take(text, "+");
   }
@@ -117,9 +120,7 @@ std::optional<PlainNumber> ScanNumber(std::string_view text, char mark, std::str
 }
 
 bool DependsOnDecimalMark(std::string_view text) {
-  if (text.size() < 5) return false;
-  const char mark = text[text.size() - 4];
-  if (mark != '.' && mark != ',') return false;
+  if (text.find_first_of(".,") == std::string_view::npos) return false;
   std::string scratch;
   return ScanNumber(text, '.', scratch) && ScanNumber(text, ',', scratch);
 }

@@ -21,8 +21,8 @@ struct PlainNumber {
   bool LooksWhole() const { return !has_mark && !has_exponent; }
 };
 
-// Reads `text` with this decimal mark, allowing a plus sign and thousands separators in their
-// proper places. The result may view `scratch`.
+// Reads `text` with this decimal mark, allowing a plus sign, thousands separators in their proper
+// places, and accountants' negatives: (5) and 5-. The result may view `scratch`.
 std::optional<PlainNumber> ScanNumber(std::string_view text, char mark, std::string& scratch);
 
 // Whether `text` is a different number under each decimal mark, as 1.234 and 1,234 are.
