@@ -38,24 +38,29 @@ std::string RealText(Real value) {
 
 template <typename Integer>
 ArrayPtr IntegerText(const arrow::Array& values) {
-  constexpr std::int64_t kCharsMax = std::numeric_limits<Integer>::digits10 + 2;
   const std::int64_t rows = values.length();
+  const auto* const numbers = values.data()->GetValues<Integer>(1);
+  // Sizing the buffer for the widest number spares a copy to shrink it.
+  std::uint64_t magnitude = 0;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    magnitude |= static_cast<std::uint64_t>(numbers[row] < 0 ? ~numbers[row] : numbers[row]);
+  }
+  const std::int64_t chars_max = 1 + std::ssize(std::to_string(magnitude + 1));
   const BufferPtr offsets = Unwrap(arrow::AllocateBuffer((rows + 1) * 4));
   const std::shared_ptr<arrow::ResizableBuffer> chars =
-      Unwrap(arrow::AllocateResizableBuffer(rows * kCharsMax));
-  const auto* const numbers = values.data()->GetValues<Integer>(1);
+      Unwrap(arrow::AllocateResizableBuffer(rows * chars_max));
   auto* const ends = offsets->mutable_data_as<std::int32_t>();
   char* const first = chars->mutable_data_as<char>();
   char* next = first;
   ends[0] = 0;
   for (std::int64_t row = 0; row < rows; ++row) {
-    next = std::to_chars(next, next + kCharsMax, numbers[row]).ptr;
+    next = std::to_chars(next, next + chars_max, numbers[row]).ptr;
     ends[row + 1] = static_cast<std::int32_t>(next - first);
   }
   if (next - first > std::numeric_limits<std::int32_t>::max()) {
     Fail(ErrorCode::kUnsupported, "one batch of ", rows, " numbers exceeds 2 GiB as text");
   }
-  Check(chars->Resize(next - first));
+  Check(chars->Resize(next - first, /*shrink_to_fit=*/false));
   BufferPtr validity;
   if (values.null_count() > 0) {
     validity = Unwrap(arrow::internal::CopyBitmap(

@@ -21,7 +21,7 @@ constexpr auto kShortNames = std::to_array<std::pair<std::string_view, std::stri
     {"BET", "America/Sao_Paulo"},
     {"CST", "America/Chicago"},
     {"CTT", "Asia/Shanghai"},
-    {"ECT", "Europe/Paris"},
+    {"ECT", "CET"},
     {"EST", "America/New_York"},
     {"HST", "Pacific/Honolulu"},
     {"IST", "Asia/Kolkata"},

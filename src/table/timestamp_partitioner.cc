@@ -177,10 +177,9 @@ std::int64_t TimestampPartitioner::InstantAt(const arrow::Array& numbers, std::i
   if ((true_instants_ || !unit_) && IsInstant(*numbers.type())) {
     unit = {.per = TicksPerMilli(*numbers.type())};
   }
-  std::int64_t instant = 0;
-  if (__builtin_mul_overflow(WholeNumberAt(numbers, row) / unit.per, unit.times, &instant)) {
-    return kInstantLimit;
-  }
+  std::int64_t instant = WholeNumberAt(numbers, row);
+  if (unit.per > 1) instant /= unit.per;
+  if (__builtin_mul_overflow(instant, unit.times, &instant)) return kInstantLimit;
   return std::clamp(instant, -kInstantLimit, kInstantLimit);
 }
 
