@@ -58,6 +58,19 @@ TEST(JavaText, FloatingPointTextReadsBackAsTheSameNumber) {
   }
 }
 
+TEST(JavaText, PrintsIntegersOfEveryWidth) {
+  std::vector<std::int64_t> numbers = {INT64_MIN, INT64_MAX};
+  for (std::int64_t n = 0; n < 10'000; ++n) numbers.push_back(n * 10'001);
+  for (std::int64_t power = 1; power <= INT64_MAX / 10; power *= 10) {
+    numbers.insert(numbers.end(), {power, -power, power * 10 - 1, power * 10});
+  }
+  const ArrayPtr text =
+      JavaText(std::make_shared<Int64Array>(numbers.size(), Buffer::Wrap(numbers)));
+  for (std::int64_t row = 0; row < text->length(); ++row) {
+    ASSERT_EQ(static_cast<const StringArray&>(*text).GetView(row), std::to_string(numbers[row]));
+  }
+}
+
 TEST(JavaText, PrintsDecimalsDatesAndTimestamps) {
   EXPECT_EQ(JavaDecimal(-150, 2), "-1.50");
   EXPECT_EQ(JavaDecimal(0, 2), "0.00");

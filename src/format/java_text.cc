@@ -6,8 +6,10 @@
 #include <arrow/util/bitmap_ops.h>
 #include <arrow/util/decimal.h>
 
-#include <charconv>
+#include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "base/error.h"
@@ -36,6 +38,29 @@ std::string RealText(Real value) {
   return sign + WithPoint(digits, 1) + "E" + std::to_string(exponent);
 }
 
+constexpr std::uint64_t kEightDigitLimit = 100'000'000;
+
+// The eight digits of `value`, one in each byte, found by splitting all lanes in two at once.
+std::uint64_t EightDigits(std::uint64_t value) {
+  static_assert(std::endian::native == std::endian::little);
+  const std::uint64_t fours = value / 10'000 | (value % 10'000) << 32U;
+  const std::uint64_t hundreds = (fours * 10'486 >> 20U) & 0x0000'007F'0000'007FU;
+  const std::uint64_t twos = hundreds | (fours - hundreds * 100) << 16U;
+  const std::uint64_t tens = (twos * 103 >> 10U) & 0x000F'000F'000F'000FU;
+  return tens | (twos - tens * 10) << 8U;
+}
+
+// Like std::to_chars, which is too slow for every key of a load. May write 7 bytes past the end.
+char* WriteDigits(char* out, std::uint64_t value) {
+  const bool leading = value < kEightDigitLimit;
+  if (!leading) out = WriteDigits(out, value / kEightDigitLimit);
+  const std::uint64_t digits = EightDigits(leading ? value : value % kEightDigitLimit);
+  const unsigned skipped = leading ? std::min(std::countr_zero(digits) / 8, 7) : 0;
+  const std::uint64_t text = (digits | 0x3030'3030'3030'3030U) >> (skipped * 8);
+  std::memcpy(out, &text, sizeof text);
+  return out + sizeof text - skipped;
+}
+
 template <typename Integer>
 ArrayPtr IntegerText(const arrow::Array& values) {
   const std::int64_t rows = values.length();
@@ -48,13 +73,16 @@ ArrayPtr IntegerText(const arrow::Array& values) {
   const std::int64_t chars_max = 1 + std::ssize(std::to_string(magnitude + 1));
   const BufferPtr offsets = Unwrap(arrow::AllocateBuffer((rows + 1) * 4));
   const std::shared_ptr<arrow::ResizableBuffer> chars =
-      Unwrap(arrow::AllocateResizableBuffer(rows * chars_max));
+      Unwrap(arrow::AllocateResizableBuffer(rows * chars_max + 7));
   auto* const ends = offsets->mutable_data_as<std::int32_t>();
   char* const first = chars->mutable_data_as<char>();
   char* next = first;
   ends[0] = 0;
   for (std::int64_t row = 0; row < rows; ++row) {
-    next = std::to_chars(next, next + chars_max, numbers[row]).ptr;
+    const auto bits = static_cast<std::uint64_t>(numbers[row]);
+    const bool negative = numbers[row] < 0;
+    if (negative) *next++ = '-';
+    next = WriteDigits(next, negative ? 0 - bits : bits);
     ends[row + 1] = static_cast<std::int32_t>(next - first);
   }
   if (next - first > std::numeric_limits<std::int32_t>::max()) {
