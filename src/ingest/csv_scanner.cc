@@ -1,5 +1,10 @@
 #include "ingest/csv_scanner.h"
 
+#include <arrow/util/endian.h>
+
+#include <bit>
+#include <cstring>
+
 #include "base/error.h"
 #include "ingest/file_rows.h"
 #include "table/column_names.h"
@@ -67,6 +72,18 @@ bool CsvScanner::ScanRecord(std::string_view text) {
 size_t CsvScanner::FindFieldEnd(std::string_view text, size_t start) const {
   const char delimiter = dialect_.delimiter;
   size_t at = start;
+  // Eight bytes at a time: (x - 0x01...) & ~x sets the top bit of the lowest byte of x that is 0.
+  constexpr std::uint64_t kOnes = 0x0101'0101'0101'0101;
+  for (std::uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    word = arrow::bit_util::FromLittleEndian(word);
+    const auto find = [word](char c) {
+      const std::uint64_t x = word ^ (kOnes * static_cast<unsigned char>(c));
+      return (x - kOnes) & ~x & (kOnes << 7U);
+    };
+    const std::uint64_t hits = find(delimiter) | find('\n') | find('\r');
+    if (hits != 0) return at + std::countr_zero(hits) / 8;
+  }
   while (at < text.size() && text[at] != delimiter && text[at] != '\n' && text[at] != '\r') ++at;
   return at;
 }

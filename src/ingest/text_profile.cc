@@ -77,7 +77,7 @@ void TextProfile::Add(std::string_view text) {
     return;
   }
   constexpr int kTalliedMax = 100;
-  if (tallied_ >= kTalliedMax && !CouldBeTyped()) return;
+  if (tallied_ >= kTalliedMax && (!CouldBeTyped() || AddIfSmallInteger(text))) return;
   const std::string_view trimmed = TrimSpaces(text);
   if (!names_rows_ && !IsDigits(trimmed.substr(0, 1))) {
     if (AddIfNonFinite(trimmed)) return;
@@ -92,6 +92,19 @@ void TextProfile::Add(std::string_view text) {
   if (PossibleNumbers() != nullptr) AddNumber(trimmed);
   if (all_moments_) AddMoment(trimmed, /*iso_only=*/false);
   if (tallied_ < kTalliedMax || !CouldBeTyped()) Tally(trimmed);
+}
+
+// A short cut for the commonest value, in a column that has had numbers only.
+bool TextProfile::AddIfSmallInteger(std::string_view text) {
+  if (all_boolean_ || all_moments_ || text.size() > std::numeric_limits<double>::digits10 ||
+      text.starts_with('0') || !IsDigits(text)) {
+    return false;
+  }
+  for (Numbers& numbers : numbers_) {
+    numbers.whole_digits = std::max(numbers.whole_digits, std::ssize(text));
+  }
+  all_grouped_alike_ = false;
+  return true;
 }
 
 bool TextProfile::AddIfNonFinite(std::string_view text) {

@@ -57,6 +57,7 @@ class TextProfile {
     TypePtr Type() const;
   };
 
+  bool AddIfSmallInteger(std::string_view text);
   bool AddIfNonFinite(std::string_view text);
   void Tally(std::string_view text);
   void AddToKnown(std::string_view text);

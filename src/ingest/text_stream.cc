@@ -126,7 +126,10 @@ std::string ChooseEncoding(const InputFile& file, const std::string& requested,
 }
 
 std::int64_t CountLineBreaks(std::string_view text) {
-  std::int64_t count = std::ranges::count(text, '\n');
+  std::int64_t count = 0;
+  for (size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1)) {
+    ++count;
+  }
   for (size_t at = text.find('\r'); at != std::string_view::npos; at = text.find('\r', at + 1)) {
     if (at + 1 == text.size() || text[at + 1] != '\n') ++count;
   }

@@ -4,6 +4,7 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/column_reader.h>
@@ -85,6 +86,26 @@ std::int64_t ParquetBatchRows(const parquet::FileMetaData& metadata) {
   return std::clamp<std::int64_t>(kBatchBytes / row_bytes, 1, kBatchRowsMax);
 }
 
+// A stored Arrow schema may ask for text as views or dictionaries, which cost time to build and
+// more to undo. Forgets that schema if it says nothing else.
+void PreferPlainText(const parquet::FileMetaData& metadata,
+                     const parquet::ArrowReaderProperties& properties) {
+  const auto& entries = metadata.key_value_metadata();
+  const int position = entries ? entries->FindKey("ARROW:schema") : -1;
+  if (position < 0) return;
+  SchemaPtr stored;
+  SchemaPtr plain;
+  Check(parquet::arrow::FromParquetSchema(metadata.schema(), properties, entries, &stored));
+  Check(parquet::arrow::FromParquetSchema(metadata.schema(), properties, &plain));
+  const auto same_values = [](const FieldPtr& a, const FieldPtr& b) {
+    return a->type()->Equals(*b->type()) ||
+           (FamilyOf(a->type()) == Family::kText && b->type()->id() == arrow::Type::STRING);
+  };
+  if (!std::ranges::equal(stored->fields(), plain->fields(), same_values)) return;
+  // Arrow has no option for this, and the entries belong to this reader alone.
+  Check(std::const_pointer_cast<arrow::KeyValueMetadata>(entries)->Delete(position));
+}
+
 Batches OpenParquet(const InputFile& file) {
   constexpr std::int64_t kColumnBufferBytes = std::int64_t{128} << 10;
   parquet::ReaderProperties properties;
@@ -97,6 +118,7 @@ Batches OpenParquet(const InputFile& file) {
   arrow_properties.set_batch_size(ParquetBatchRows(*pages->metadata()));
   arrow_properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
   arrow_properties.set_arrow_extensions_enabled(true);
+  PreferPlainText(*pages->metadata(), arrow_properties);
   const std::shared_ptr<parquet::arrow::FileReader> reader =
       Unwrap(parquet::arrow::FileReader::Make(arrow::default_memory_pool(), std::move(pages),
                                               arrow_properties));

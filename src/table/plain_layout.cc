@@ -8,6 +8,7 @@
 #include <arrow/util/bitmap_ops.h>
 #include <arrow/util/string.h>
 
+#include <cstring>
 #include <limits>
 
 #include "base/error.h"
@@ -42,23 +43,36 @@ ArrayPtr FromLarge(const arrow::LargeBinaryArray& values, const TypePtr& type) {
       values.null_count()));
 }
 
-template <typename Builder>
-ArrayPtr FromViews(const arrow::BinaryViewArray& values) {
+ArrayPtr FromViews(const arrow::BinaryViewArray& values, const TypePtr& type) {
+  constexpr size_t kInlineSize = arrow::BinaryViewType::kInlineSize;
+  const std::int64_t length = values.length();
+  const auto* views = values.raw_values();
+  const bool all_valid = values.null_count() == 0;
+  std::vector<std::int32_t> offsets(length + 1);
   std::int64_t size = 0;
-  for (std::int64_t i = 0; i < values.length(); ++i) {
-    if (values.IsValid(i)) size += values.raw_values()[i].size();
+  for (std::int64_t i = 0; i < length; ++i) {
+    if (all_valid || values.IsValid(i)) size += views[i].size();
+    offsets[i + 1] = NarrowOffset(size);
   }
-  Builder builder;
-  Check(builder.Reserve(values.length()));
-  Check(builder.ReserveData(NarrowOffset(size)));
-  for (std::int64_t i = 0; i < values.length(); ++i) {
-    if (values.IsValid(i)) {
-      builder.UnsafeAppend(values.GetView(i));
+  // Short values are copied with their padding, which is quicker, so the end needs room for it.
+  const BufferPtr bytes = Unwrap(arrow::AllocateBuffer(size + std::int64_t{kInlineSize}));
+  std::uint8_t* const out = bytes->mutable_data();
+  const BufferPtr* sources = values.data()->buffers.data() + 2;
+  for (std::int64_t i = 0; i < length; ++i) {
+    if (offsets[i] == offsets[i + 1]) continue;
+    const auto& view = views[i];
+    if (view.is_inline()) {
+      std::memcpy(out + offsets[i], view.inline_data(), kInlineSize);
     } else {
-      builder.UnsafeAppendNull();
+      std::memcpy(out + offsets[i], sources[view.ref.buffer_index]->data() + view.ref.offset,
+                  view.size());
     }
   }
-  return Unwrap(builder.Finish());
+  return arrow::MakeArray(arrow::ArrayData::Make(
+      type, length,
+      {AlignedValidity(values), arrow::Buffer::FromVector(std::move(offsets)),
+       arrow::SliceBuffer(bytes, 0, size)},
+      values.null_count()));
 }
 
 ArrayPtr UuidsAsText(const arrow::FixedSizeBinaryArray& values) {
@@ -130,9 +144,9 @@ ArrayPtr ToPlainLayout(const ArrayPtr& values) {
     case Type::LARGE_BINARY:
       return FromLarge(static_cast<const arrow::LargeBinaryArray&>(*values), arrow::binary());
     case Type::STRING_VIEW:
-      return FromViews<arrow::StringBuilder>(static_cast<const arrow::BinaryViewArray&>(*values));
+      return FromViews(static_cast<const arrow::BinaryViewArray&>(*values), arrow::utf8());
     case Type::BINARY_VIEW:
-      return FromViews<arrow::BinaryBuilder>(static_cast<const arrow::BinaryViewArray&>(*values));
+      return FromViews(static_cast<const arrow::BinaryViewArray&>(*values), arrow::binary());
     case Type::DICTIONARY: {
       const auto& encoded = static_cast<const arrow::DictionaryArray&>(*values);
       return Gather(encoded.dictionary(), *encoded.indices());

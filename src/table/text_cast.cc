@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <limits>
 
 #include "base/error.h"
@@ -38,6 +39,10 @@ class ValueParser {
 
   template <typename Int>
   std::optional<Int> Integer(std::string_view text) {
+    Int plain = 0;
+    const char* const last = text.data() + text.size();
+    const auto [end, error] = std::from_chars(text.data(), last, plain);
+    if (error == std::errc() && end == last) return plain;
     const std::optional<PlainNumber> number = Number(text);
     if (!number) return std::nullopt;
     const std::optional<__int128> value = ToUnscaled(*number, 19, 0);

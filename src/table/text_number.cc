@@ -11,12 +11,18 @@
 namespace parka {
 namespace {
 
-std::string_view TakeDigits(std::string_view& text) {
+inline std::string_view TakeDigits(std::string_view& text) {
   size_t count = 0;
   while (count < text.size() && text[count] >= '0' && text[count] <= '9') ++count;
   const std::string_view digits = text.substr(0, count);
   text.remove_prefix(count);
   return digits;
+}
+
+inline bool Take(std::string_view& text, char c) {
+  if (text.empty() || text.front() != c) return false;
+  text.remove_prefix(1);
+  return true;
 }
 
 bool Take(std::string_view& text, std::string_view prefix) {
@@ -25,22 +31,25 @@ bool Take(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
-std::optional<PlainNumber> ScanPlain(std::string_view text) {
-  constexpr size_t kExponentDigitsMax = 4;
-  PlainNumber number{.text = text};
-  number.negative = Take(text, "-");
-  number.whole = TakeDigits(text);
-  number.has_mark = Take(text, ".");
-  if (number.has_mark) number.fraction = TakeDigits(text);
-  if (number.whole.empty() && number.fraction.empty()) return std::nullopt;
-  if (text.empty()) return number;
-  if (!Take(text, "e") && !Take(text, "E")) return std::nullopt;
-  const bool below_one = Take(text, "-");
-  if (!below_one) Take(text, "+");
-  if (!IsDigits(text) || text.size() > kExponentDigitsMax) return std::nullopt;
-  number.has_exponent = true;
-  number.exponent = static_cast<std::int32_t>(ParseInt(text).value_or(0)) * (below_one ? -1 : 1);
-  return number;
+std::optional<std::int32_t> ScanExponent(std::string_view text) {
+  constexpr size_t kDigitsMax = 4;
+  if (!Take(text, 'e') && !Take(text, 'E')) return std::nullopt;
+  const bool negative = Take(text, '-');
+  if (!negative) Take(text, '+');
+  if (!IsDigits(text) || text.size() > kDigitsMax) return std::nullopt;
+  return static_cast<std::int32_t>(ParseInt(text).value_or(0)) * (negative ? -1 : 1);
+}
+
+inline std::optional<PlainNumber> ScanPlain(std::string_view text) {
+  std::string_view rest = text;
+  const bool negative = Take(rest, '-');
+  const std::string_view whole = TakeDigits(rest);
+  const bool has_mark = Take(rest, '.');
+  const std::string_view fraction = TakeDigits(rest);
+  if (whole.empty() && fraction.empty()) return std::nullopt;
+  const std::optional<std::int32_t> exponent = rest.empty() ? 0 : ScanExponent(rest);
+  if (!exponent) return std::nullopt;
+  return PlainNumber{text, negative, whole, fraction, has_mark, !rest.empty(), *exponent};
 }
 
 // Moves the digits of 1,234,567 or the Indian 12,34,567 to `out`. False if a group is misplaced.
@@ -103,18 +112,21 @@ std::optional<NearestFloat> Nearest(const PlainNumber& number) {
 }  // namespace
 
 std::optional<PlainNumber> ScanNumber(std::string_view text, char mark, std::string& scratch) {
-  if (auto number = ScanPlain(text); number && (mark == '.' || !number->has_mark)) return number;
+  const bool plain_is_right = mark == '.' || text.find('.') == std::string_view::npos;
+  if (plain_is_right) {
+    if (auto number = ScanPlain(text)) return number;
+  }
   scratch.clear();
-  if (Take(text, "-") || Take(text, "\u2212")) {
+  if (Take(text, '-') || Take(text, "\u2212")) {
     scratch += '-';
-  } else if (text.ends_with('-') || (text.ends_with(')') && Take(text, "("))) {
+  } else if (text.ends_with('-') || (text.ends_with(')') && Take(text, '('))) {
     text.remove_suffix(1);
     scratch += '-';
   } else {
-    Take(text, "+");
+    Take(text, '+');
   }
   if (!TakeGroupedDigits(text, mark, scratch) || text.starts_with('-')) return std::nullopt;
-  if (Take(text, {&mark, 1})) scratch += '.';
+  if (Take(text, mark)) scratch += '.';
   scratch += text;
   return ScanPlain(scratch);
 }
@@ -150,8 +162,8 @@ std::optional<__int128> ToUnscaled(const PlainNumber& number, int precision, int
 
 std::optional<double> ParseNonFinite(std::string_view text) {
   if (text.size() > std::string_view("-infinity").size()) return std::nullopt;
-  const bool negative = Take(text, "-");
-  if (!negative) Take(text, "+");
+  const bool negative = Take(text, '-');
+  if (!negative) Take(text, '+');
   const std::string word = ToLower(text);
   if (word == "nan") return std::numeric_limits<double>::quiet_NaN();
   if (word != "inf" && word != "infinity") return std::nullopt;
