@@ -108,11 +108,13 @@ class CsvRows final : public FileRows {
 
   [[noreturn]] void RefuseWidth(const CsvRecord& record) const {
     const size_t count = record.fields.size();
+    const char delimiter = layout_.dialect.delimiter;
     Fail(ErrorCode::kInvalidInput, NameLine(file_.name(), record.line), ": the row starting ",
          Quote(record.fields.front().text), " has ", count, count == 1 ? " field" : " fields",
          ", but the header on line ", layout_.header_line, " has ", fields_min_, "; ",
          count < fields_min_ ? "complete or remove the row" : "quote values that hold a delimiter",
-         ", or pass --delimiter if it is not ", Quote({&layout_.dialect.delimiter, 1}));
+         ", or pass --delimiter if it is not ",
+         delimiter == '\t' ? "a tab" : Quote({&delimiter, 1}));
   }
 
   std::string ColumnName(size_t position) const {

@@ -32,6 +32,27 @@ auto Reading(const std::string& name, const Body& body) {
   }
 }
 
+// Other files may have a struct field that this one lacks, which would hide its absence.
+void CheckNestedFields(const TypePtr& table, const TypePtr& given, const std::string& path,
+                       const SourceHints& hints) {
+  const TypePtr values = ValueType(given);
+  const Family family = FamilyOf(values);
+  if (family != FamilyOf(table)) return;
+  if (family == Family::kStruct) {
+    const auto matches = MatchFields(table->fields(), values->fields());
+    for (int i = 0; i < table->num_fields(); ++i) {
+      const std::string child = ChildPath(path, table->field(i)->name());
+      if (const std::optional<int> match = matches[i]) {
+        CheckNestedFields(table->field(i)->type(), values->field(*match)->type(), child, hints);
+      } else {
+        CheckMayBeMissing(*table->field(i), child, hints);
+      }
+    }
+  } else if (IsNested(family)) {
+    CheckNestedFields(ElementField(*table)->type(), ElementField(*values)->type(), path, hints);
+  }
+}
+
 // One file, and where the input's columns are in it.
 struct Part {
   Part(InputPath path, const SourceHints& hints)
@@ -177,13 +198,18 @@ class FileSource final : public RowSource {
     const SourceHints& hints = context_->hints();
     for (int i = 0; i < schema_->num_fields(); ++i) {
       const std::string& name = schema_->field(i)->name();
-      if (part.sources[i] || NameKey(name) == kIsDeletedColumn) continue;
+      const FieldPtr field = hints.keys_only ? nullptr : context_->TableField(name);
+      if (const std::optional<int> source = part.sources[i]) {
+        if (field) CheckNestedFields(field->type(), part.fields[*source]->type(), name, hints);
+        continue;
+      }
+      if (NameKey(name) == kIsDeletedColumn) continue;
       if (context_->IsHinted(name)) {
         Fail(ErrorCode::kInvalidInput, "the column ", Quote(name), " is missing; the columns are ",
              ListNames(part.fields));
       }
       if (hints.keys_only || IsMetaColumn(name)) continue;
-      if (const FieldPtr field = context_->TableField(name)) {
+      if (field) {
         CheckMayBeMissing(*field, field->name(), hints);
       } else if (noted_missing_.insert(i).second) {
         hints.note(Concat("column ", Quote(name), " is null for the files that lack it, such as ",

@@ -13,9 +13,9 @@ bool JsonScanner::Next() {
   if (const auto error = tape_.Parse(text)) {
     const bool too_long = size_ >= TextStream::kWindowBytesMax && error->offset + 1 >= size_;
     if (too_long) Refuse(0, "the object is longer than 256 MB");
-    Refuse(error->offset,
-           Concat("invalid JSON at ", Quote(text.substr(std::min(error->offset, size_), 20)), ": ",
-                  error->message));
+    const std::string_view near = text.substr(std::min(error->offset, size_), 20);
+    Refuse(error->offset, Concat("invalid JSON at ", near.empty() ? "the end" : Quote(near), ": ",
+                                 error->message));
   }
   stream_.Consume(size_, CountLineBreaks(text));
   return true;
