@@ -178,6 +178,8 @@ const std::string& KeyGenerator::refusal() const {
   return state_->key_refusal.empty() ? state_->path_refusal : state_->key_refusal;
 }
 
+bool KeyGenerator::NamesItsFields() const { return state_->keys.named; }
+
 const std::vector<std::string>& KeyGenerator::key_fields() const { return state_->keys.fields; }
 
 const std::vector<std::string>& KeyGenerator::partition_fields() const {

@@ -47,6 +47,9 @@ class KeyGenerator {
   const std::vector<std::string>& key_fields() const;
   const std::vector<std::string>& partition_fields() const;
 
+  // Whether record keys have the form `field:value`.
+  bool NamesItsFields() const;
+
   // Checks what RecordKeys would, without building the text.
   void ValidateKeys(const arrow::RecordBatch& rows, const RowNamer& name_row) const;
   ArrayPtr RecordKeys(const arrow::RecordBatch& rows, const RowNamer& name_row) const;

@@ -1,0 +1,122 @@
+// Describing a table: its schema, timeline and files.
+#include <arrow/c/bridge.h>
+
+#include <set>
+
+#include "api/handles.h"
+#include "base/text.h"
+#include "table/definition.h"
+#include "table/gate.h"
+
+namespace parka {
+namespace {
+
+TableSpec SpecOf(const TableConfig& config) {
+  return {.key = FieldNames(config.properties(), property::kKeyFields),
+          .ordering = config.merge_rules().ordering_fields,
+          .partition_by = FieldNames(config.properties(), property::kPartitionFields),
+          .type = config.merge_on_read() ? TableType::kMergeOnRead : TableType::kCopyOnWrite,
+          .table_version = config.version(),
+          .index = "simple"};
+}
+
+std::vector<FileEntry> FilesOf(const Snapshot& snapshot) {
+  std::vector<FileEntry> files;
+  for (const FileSlice& slice : snapshot.AllSlices()) {
+    const auto add = [&](const char* kind, const auto& name) {
+      const std::string path = slice.PathOf(name);
+      files.push_back(
+          {.partition = slice.group.partition,
+           .file_id = slice.group.file_id,
+           .kind = kind,
+           .path = path,
+           .instant = name.instant,
+           .size_bytes = snapshot.table().storage().Stat(path).value_or(FileStatus()).size});
+    };
+    if (slice.base) add("base", *slice.base);
+    for (const LogFile& log : slice.logs) add("log", log.name);
+  }
+  return files;
+}
+
+TimelineEntry Describe(const Timeline& timeline, const Instant& instant) {
+  TimelineEntry entry{.instant = instant.time,
+                      .completed = instant.completion,
+                      .action = std::string(ActionName(
+                          instant.completed() ? CompletedAction(instant.action) : instant.action)),
+                      .state = std::string(StateName(instant.state))};
+  if (!instant.writes() || !instant.completed()) return entry;
+  const auto metadata = timeline.MetadataOf(instant);
+  entry.operation = ToLower(metadata->operation);
+  entry.files_written = std::ssize(metadata->stats);
+  for (const WriteStat& stat : metadata->stats) {
+    entry.inserted += stat.inserts;
+    entry.updated += stat.updates;
+    entry.deleted += stat.deletes;
+    entry.bytes_written += stat.bytes;
+  }
+  return entry;
+}
+
+}  // namespace
+
+void Table::ExportSchema(ArrowSchema* out, bool meta) const {
+  Guard([&] {
+    const Snapshot snapshot(TableState::Load(state_->context));
+    Check(arrow::ExportSchema(meta ? *snapshot.stored_schema() : *snapshot.schema(), out));
+  });
+}
+
+std::string Table::AvroSchema() const {
+  return Guard([&] { return Snapshot(TableState::Load(state_->context)).avro_schema(); });
+}
+
+TableSpec Table::Spec() const {
+  return Guard([&] { return SpecOf(LoadReadableConfig(*state_->context.storage)); });
+}
+
+TableInfo Table::Info() const {
+  return Guard([&] {
+    const Snapshot snapshot(TableState::Load(state_->context));
+    const TableConfig& config = snapshot.table().stored_config();
+    TableInfo info{
+        .name = config.Get(property::kName),
+        .path = snapshot.table().storage().Locate(""),
+        .spec = SpecOf(config),
+        .merge_mode = config.merge_rules().event_time ? "event_time" : "commit_time",
+        .latest_instant = snapshot.commits().empty() ? "" : snapshot.commits().back().time,
+        .commits = std::ssize(snapshot.commits()),
+        .write_refusal = WriteRefusal(snapshot),
+        .properties = config.properties()};
+    for (const Instant& instant : snapshot.table().timeline().instants()) {
+      info.pending += instant.completed() ? 0 : 1;
+    }
+    std::set<std::string> partitions;
+    std::set<FileGroupId> groups;
+    for (const FileEntry& file : FilesOf(snapshot)) {
+      partitions.insert(file.partition);
+      groups.insert({file.partition, file.file_id});
+      ++(file.kind == "base" ? info.base_files : info.log_files);
+      (file.kind == "base" ? info.base_bytes : info.log_bytes) += file.size_bytes;
+    }
+    info.partitions = std::ssize(partitions);
+    info.file_groups = std::ssize(groups);
+    return info;
+  });
+}
+
+std::vector<TimelineEntry> Table::Timeline() const {
+  return Guard([&] {
+    const TablePtr table = TableState::Load(state_->context);
+    std::vector<TimelineEntry> entries;
+    for (const Instant& instant : table->timeline().instants())
+      entries.push_back(Describe(table->timeline(), instant));
+    return entries;
+  });
+}
+
+std::vector<FileEntry> Table::Files(const std::string& as_of) const {
+  return Guard([&] { return FilesOf(*SnapshotAsOf(TableState::Load(state_->context), as_of)); });
+}
+
+}  // namespace parka

@@ -1,0 +1,159 @@
+// Planning and reading scans.
+#include <arrow/array/concatenate.h>
+#include <arrow/c/bridge.h>
+#include <arrow/record_batch.h>
+
+#include "api/handles.h"
+#include "base/rows.h"
+#include "base/text.h"
+#include "format/meta_columns.h"
+#include "scan/changes.h"
+#include "scan/scan_reader.h"
+#include "table/conform.h"
+#include "table/key_encoding.h"
+#include "write/operations.h"
+
+namespace parka {
+namespace {
+
+class Reader final : public BatchReader {
+ public:
+  explicit Reader(std::shared_ptr<const ScanPlan> plan) : reader_(std::move(plan)) {}
+
+  bool Next(ArrowArray* out) override {
+    return Guard([&] {
+      const BatchPtr batch = reader_.Next();
+      if (batch) Check(arrow::ExportRecordBatch(*batch, out));
+      return batch != nullptr;
+    });
+  }
+  ScanStats stats() const override { return reader_.stats(); }
+
+ private:
+  ScanReader reader_;
+};
+
+class StreamReader final : public arrow::RecordBatchReader {
+ public:
+  explicit StreamReader(const std::shared_ptr<const ScanPlan>& plan)
+      : schema_(plan->output), reader_(plan) {}
+
+  SchemaPtr schema() const override { return schema_; }
+  arrow::Status ReadNext(BatchPtr* batch) override {
+    try {
+      *batch = reader_.Next();
+      return arrow::Status::OK();
+    } catch (const std::exception& error) {
+      return arrow::Status::IOError(error.what());
+    }
+  }
+
+ private:
+  SchemaPtr schema_;
+  ScanReader reader_;
+};
+
+Scan MakeScan(ScanPlan plan) {
+  return Scan(std::make_shared<const Scan::State>(Scan::State{std::move(plan)}));
+}
+
+// With the key encoding that the table holds.
+SnapshotPtr SnapshotForLookup(const TableContext& context, const ScanOptions& options) {
+  SnapshotPtr snapshot = SnapshotAsOf(TableState::Load(context), options.as_of);
+  if (!snapshot->keys().refusal().empty() || snapshot->keys().IntegerKeyColumn()) return snapshot;
+  return std::make_shared<const Snapshot>(
+      snapshot->WithSchema(snapshot->avro_schema(), FindKeyEncoding(*snapshot)));
+}
+
+Scan PlanLookup(SnapshotPtr snapshot, const ArrayPtr& record_keys, const ScanOptions& options) {
+  ScanPlan plan = BindSelection(std::move(snapshot), options.selection);
+  RestrictToKeys(plan, record_keys);
+  AddSlices(plan, options.read_optimized);
+  return MakeScan(std::move(plan));
+}
+
+// A complex key of one field is stored as `id:7` or as `7`. Users may give the value alone.
+std::vector<std::string> AsRecordKeys(std::vector<std::string> keys, const Snapshot& snapshot) {
+  const std::vector<std::string>& fields = snapshot.keys().key_fields();
+  for (const std::string& key : keys) {
+    if (fields.size() > 1 && !key.starts_with(fields[0] + ":")) {
+      Fail(ErrorCode::kInvalidArgument, Quote(key),
+           " is not a key of this table, whose keys have the form ", Join(fields, ":VALUE,"),
+           ":VALUE");
+    }
+  }
+  if (fields.size() != 1 || !snapshot.keys().NamesItsFields()) return keys;
+  const std::string prefix = fields[0] + ":";
+  for (std::string& key : keys) {
+    if (!key.starts_with(prefix)) key.insert(0, prefix);
+  }
+  return keys;
+}
+
+}  // namespace
+
+void Scan::ExportSchema(ArrowSchema* out) const {
+  Guard([&] { Check(arrow::ExportSchema(*state_->plan.output, out)); });
+}
+
+std::unique_ptr<BatchReader> Scan::Read() const {
+  return std::make_unique<Reader>(std::shared_ptr<const ScanPlan>(state_, &state_->plan));
+}
+
+void Scan::ExportStream(ArrowArrayStream* out) const {
+  Guard([&] {
+    const std::shared_ptr<const ScanPlan> plan(state_, &state_->plan);
+    Check(arrow::ExportRecordBatchReader(std::make_shared<StreamReader>(plan), out));
+  });
+}
+
+const std::string& Scan::position() const { return state_->plan.position; }
+
+Scan Table::Read(const ScanOptions& options) const {
+  return Guard([&] {
+    ScanPlan plan = BindSelection(SnapshotAsOf(TableState::Load(state_->context), options.as_of),
+                                  options.selection);
+    AddSlices(plan, options.read_optimized);
+    return MakeScan(std::move(plan));
+  });
+}
+
+Scan Table::Changes(const ChangesOptions& options) const {
+  return Guard([&] { return MakeScan(PlanChanges(TableState::Load(state_->context), options)); });
+}
+
+Scan Table::Get(const std::vector<std::string>& keys, const ScanOptions& options) const {
+  return Guard([&] {
+    const SnapshotPtr snapshot = SnapshotForLookup(state_->context, options);
+    return PlanLookup(snapshot, TextArray(AsRecordKeys(keys, *snapshot)), options);
+  });
+}
+
+Scan Table::GetRows(const Input& keys, const ScanOptions& options) const {
+  return Guard([&] {
+    const SnapshotPtr snapshot = SnapshotForLookup(state_->context, options);
+    const KeyGenerator& generator = snapshot->keys();
+    if (!generator.refusal().empty()) Fail(ErrorCode::kUnsupported, generator.refusal());
+    SourceHints hints = HintsFor(state_->context, snapshot.get());
+    hints.ordering_columns.clear();
+    hints.partition_columns.clear();
+    ConformedSource source(keys.source(), hints, {.purpose = ConformOptions::Purpose::kKeys});
+    arrow::ArrayVector record_keys = {TextArray({})};
+    while (const std::optional<ConformedBatch> batch = source.Next()) {
+      const bool keyless = generator.key_fields().empty();
+      for (const std::string& field :
+           keyless ? std::vector<std::string>{kRecordKeyColumn} : generator.key_fields()) {
+        if (keyless ? !batch->record_key || batch->record_key->null_count() > 0
+                    : !FindField(*source.schema(), field)) {
+          Fail(ErrorCode::kInvalidInput, keys.source().Name(), " lacks values of the key column ",
+               Quote(field));
+        }
+      }
+      record_keys.push_back(keyless ? batch->record_key
+                                    : generator.RecordKeys(*batch->rows, batch->name_row));
+    }
+    return PlanLookup(snapshot, Unwrap(arrow::Concatenate(record_keys)), options);
+  });
+}
+
+}  // namespace parka

@@ -1,0 +1,110 @@
+// Opening, creating and writing tables.
+#include "parka/table.h"
+
+#include <arrow/buffer.h>
+#include <arrow/c/bridge.h>
+#include <arrow/io/file.h>
+#include <arrow/type.h>
+
+#include "api/handles.h"
+#include "table/conform.h"
+#include "table/definition.h"
+#include "write/new_table.h"
+#include "write/operations.h"
+
+namespace parka {
+namespace {
+
+TableContext WithOptions(TableContext context, const Options& options) {
+  context.options.Merge(
+      SortOptions(options, [&](const std::string& message) { context.Note(message); }));
+  return context;
+}
+
+TableContext MakeContext(const std::string& path, const TableSpec& spec, const Options& options,
+                         Callbacks callbacks) {
+  TableContext context =
+      WithOptions({.storage = OpenStorage(path), .callbacks = std::move(callbacks)}, options);
+  AddSpec(spec, context.options);
+  return context;
+}
+
+Table CreateTable(TableContext context, const arrow::Schema& schema) {
+  {
+    NewTable table(context);
+    if (!table.is_missing()) {
+      Fail(ErrorCode::kTableExists, context.storage->Locate(""),
+           " is already a table. Open it, or give another path");
+    }
+    table.Create(schema);
+    table.Keep();
+  }
+  return Table(std::make_shared<const Table::State>(Table::State{std::move(context)}));
+}
+
+}  // namespace
+
+Options ReadOptionsFile(const std::string& path) {
+  constexpr std::int64_t kBytesMax = std::int64_t{16} << 20;
+  try {
+    const auto file = Unwrap(arrow::io::ReadableFile::Open(path));
+    const BufferPtr text = Unwrap(file->Read(kBytesMax));
+    if (text->size() == kBytesMax) Fail(ErrorCode::kInvalidArgument, "it is over 16 MB");
+    return ParseProperties(std::string_view(*text));
+  } catch (const std::exception& error) {
+    Fail(ErrorCode::kInvalidArgument, "cannot read options from ", path, ": ", error.what());
+  }
+}
+
+Table Table::Open(const std::string& path, const Options& options, Callbacks callbacks) {
+  return Guard([&] {
+    TableContext context = MakeContext(path, {}, options, std::move(callbacks));
+    ReconcileOptions(LoadReadableConfig(*context.storage), context.options);
+    return Table(std::make_shared<const State>(State{std::move(context)}));
+  });
+}
+
+Table Table::Create(const std::string& path, ArrowSchema* schema, const TableSpec& spec,
+                    const Options& options, Callbacks callbacks) {
+  return Guard([&] {
+    const SchemaPtr given = WithContext(ErrorCode::kInvalidArgument, "the schema",
+                                        [&] { return Unwrap(arrow::ImportSchema(schema)); });
+    return CreateTable(MakeContext(path, spec, options, std::move(callbacks)),
+                       *ToTableSchema(*given));
+  });
+}
+
+Table Table::CreateLike(const std::string& path, const Input& like, const TableSpec& spec,
+                        const Options& options, Callbacks callbacks) {
+  return Guard([&] {
+    const TableContext context = MakeContext(path, spec, options, std::move(callbacks));
+    const ConformedSource source(like.source(), HintsFor(context, nullptr), {});
+    return CreateTable(context, *source.schema());
+  });
+}
+
+Commit Table::Write(Operation operation, const Input& input, const WriteOptions& options) const {
+  return Guard([&] {
+    return WriteRows(WithOptions(state_->context, options.options), input.source(),
+                     {.operation = operation, .sort_by = options.sort_by});
+  });
+}
+
+Commit Table::DeleteWhere(const Selection& where) const {
+  return Guard([&] { return DeleteRows(state_->context, where); });
+}
+
+Commit Table::DropPartitions(const std::vector<std::string>& partitions) const {
+  return Guard([&] { return parka::DropPartitions(state_->context, partitions); });
+}
+
+Commit Write(const std::string& path, Operation operation, const Input& input,
+             const TableSpec& spec, const WriteOptions& options, Callbacks callbacks) {
+  return Guard([&] {
+    return WriteRows(
+        MakeContext(path, spec, options.options, std::move(callbacks)), input.source(),
+        {.operation = operation, .sort_by = options.sort_by, .create_if_missing = true});
+  });
+}
+
+}  // namespace parka

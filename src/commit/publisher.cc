@@ -1,0 +1,67 @@
+#include "commit/publisher.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "table/timeline_zone.h"
+
+namespace parka {
+namespace {
+
+constexpr std::int64_t kClockSkewMaxMs = 60'000;
+
+}  // namespace
+
+Publisher::Publisher(TablePtr table)
+    : table_(std::move(table)),
+      zone_(FindTimelineZone(*table_).value_or(TimeZone::Local())),
+      newest_(table_->timeline().NewestTime()) {}
+
+std::string Publisher::NextTime() {
+  const std::int64_t now_ms = table_->context().clock->NowMs();
+  const std::int64_t wall_ms = now_ms + zone_.OffsetMsAt(now_ms);
+  const std::int64_t newest_ms = ParseInstantTime(newest_).value_or(0);
+  const std::string time = FormatInstantTime(std::max(wall_ms, newest_ms + 1));
+  if (newest_ms - wall_ms > kClockSkewMaxMs || time <= newest_) {
+    Fail(ErrorCode::kConflict, "the timeline of ", table_->storage().Locate(""),
+         " has the instant ", newest_, ", which is ahead of this machine's time, ",
+         FormatInstantTime(wall_ms),
+         ". Check the clock, or give the other writers' zone in the option parka.timeline.zone");
+  }
+  return newest_ = time;
+}
+
+void Publisher::Put(const Instant& file, std::string_view bytes) {
+  const std::string path = table_->timeline().layout().PathOf(file);
+  if (!table_->storage().PutIfAbsent(path, bytes)) {
+    Fail(ErrorCode::kConflict, table_->storage().Locate(path),
+         " was created by another writer. Parka and Hudi must take turns; try again");
+  }
+}
+
+void Publisher::Start(const Instant& instant, std::string_view requested,
+                      std::string_view inflight) {
+  Put(instant.In(InstantState::kRequested), requested);
+  Put(instant.In(InstantState::kInflight), inflight);
+  // Data files of an instant that the timeline lost would one day count as archived commits.
+  table_->storage().Sync({table_->timeline().layout().dir});
+}
+
+Instant Publisher::Completed(const Instant& instant) {
+  Instant completed = instant.In(InstantState::kCompleted);
+  if (table_->timeline().layout().has_completion_times) completed.completion = NextTime();
+  return completed;
+}
+
+void Publisher::Publish(const Instant& completed, std::string_view metadata) {
+  Put(completed, metadata);
+  table_->storage().Sync({table_->timeline().layout().dir});
+}
+
+void Publisher::Erase(const Instant& instant) {
+  for (const InstantState state : {InstantState::kInflight, InstantState::kRequested}) {
+    table_->storage().Remove(table_->timeline().layout().PathOf(instant.In(state)));
+  }
+}
+
+}  // namespace parka

@@ -1,0 +1,120 @@
+#include "commit/transaction.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "commit/metadata_table.h"
+#include "commit/rollback.h"
+#include "format/properties.h"
+#include "table/file_names.h"
+
+namespace parka {
+
+Transaction::Transaction(TablePtr table, Action action, const CommitMetadata& workload)
+    : table_(std::move(table)),
+      publisher_(table_),
+      instant_{.time = publisher_.NextTime(), .action = action} {
+  DropMetadataTable(*table_);
+  try {
+    publisher_.Start(instant_, action == Action::kReplaceCommit ? FormatOverwriteRequest() : "",
+                     FormatCommitMetadata(workload, table_->timeline().layout().metadata_format()));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kConflict) Undo();
+    throw;
+  }
+}
+
+Transaction::~Transaction() {
+  if (!may_be_committed_) Undo();
+}
+
+void Transaction::Undo() noexcept {
+  try {
+    // A reader may have listed a version 6 log already, so it is cancelled, not removed.
+    if (has_version_6_logs_) {
+      RollBack(*table_, publisher_, instant_);
+      return;
+    }
+    for (const std::string& path : files_) table_->storage().Remove(path);
+    table_->storage().Sync(files_);
+    RemoveMarkers(table_->storage(), time());
+    publisher_.Erase(instant_);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the instant stays pending for the next write
+  }
+}
+
+void Transaction::MarkPartition(const std::string& partition) {
+  const std::string path = JoinPath(partition, kPartitionMarkerName);
+  if (table_->storage().Stat(path)) return;
+  const auto depth = partition.empty() ? 0 : 1 + std::ranges::count(partition, '/');
+  const auto file = table_->storage().Create(path);
+  partition_markers_.push_back(path);
+  file->Write(
+      FormatProperties({{"commitTime", time()}, {"partitionDepth", std::to_string(depth)}}));
+  file->Close();
+}
+
+std::unique_ptr<OutputFile> Transaction::CreateFile(const std::string& partition,
+                                                    const std::string& name, MarkerType type) {
+  const std::string path = JoinPath(partition, name);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (partitions_.insert(partition).second) MarkPartition(partition);
+  }
+  WriteMarker(table_->storage(), time(), {path, type});
+  std::unique_ptr<OutputFile> file = table_->storage().Create(path);
+  const std::scoped_lock lock(mutex_);
+  files_.push_back(path);
+  has_version_6_logs_ = has_version_6_logs_ || type == MarkerType::kAppend;
+  return file;
+}
+
+// Hudi does not take Parka's lock, so make sure that it has stayed away.
+void Transaction::CheckNoOtherWriter() const {
+  const TablePtr now = TableState::Load(table_->context());
+  std::string change;
+  for (const Instant& instant : now->timeline().instants()) {
+    const Instant* before = table_->timeline().FindWrite(instant.time);
+    if (instant.writes() && instant.time != time() && before == nullptr) {
+      change = Concat("started a ", ActionName(instant.action), " at ", instant.time);
+    }
+  }
+  if (now->timeline().FindWrite(time()) == nullptr) change = "rolled this write back";
+  if (now->config().version() != table_->config().version()) change = "changed the table's version";
+  if (!now->config().Get(property::kMetadataPartitions).empty()) change = "built a metadata table";
+  if (!change.empty()) {
+    Fail(ErrorCode::kConflict, "another writer ", change, " while Parka was writing to ",
+         table_->storage().Locate(""),
+         ". Nothing was committed. Parka and Hudi must take turns; try again");
+  }
+}
+
+void Transaction::Commit(const CommitMetadata& metadata) {
+  Storage& storage = table_->storage();
+  const TimelineLayout& layout = table_->timeline().layout();
+  const std::string bytes = FormatCommitMetadata(metadata, layout.metadata_format());
+  std::vector<std::string> written = files_;
+  written.insert(written.end(), partition_markers_.begin(), partition_markers_.end());
+  storage.Sync(written);
+  CheckNoOtherWriter();
+
+  const Instant completed = publisher_.Completed(instant_);
+  may_be_committed_ = true;
+  try {
+    publisher_.Publish(completed, bytes);
+  } catch (const Error& error) {
+    // Readers may have seen the commit, in which case its files must stay.
+    may_be_committed_ = storage.Stat(layout.PathOf(completed)).has_value();
+    if (!may_be_committed_) throw;
+    Fail(error.code(), "commit ", time(),
+         " is visible, but may not survive a power loss: ", error.what());
+  }
+  try {
+    RemoveMarkers(storage, time());
+  } catch (const Error& error) {
+    table_->context().Note(
+        Concat("the commit is complete, but its markers remain: ", error.what()));
+  }
+}
+
+}  // namespace parka

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "commit/markers.h"
+#include "commit/publisher.h"
+#include "timeline/commit_metadata.h"
+
+namespace parka {
+
+// The one path by which data files join a table. Use it only under the table lock. Unless Commit
+// succeeds, destroying it undoes the write; what it cannot undo, the next write rolls back.
+class Transaction {
+ public:
+  // Puts the instant on the timeline. `workload` names the operation and the file groups expected
+  // to change.
+  Transaction(TablePtr table, Action action, const CommitMetadata& workload);
+  ~Transaction();
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+
+  const std::string& time() const { return instant_.time; }
+
+  // Marks a data file, and its partition if that is new, and creates it. Thread-safe.
+  std::unique_ptr<OutputFile> CreateFile(const std::string& partition, const std::string& name,
+                                         MarkerType type);
+
+  // Every file must be closed. On return the commit is visible and survives a power loss.
+  void Commit(const CommitMetadata& metadata);
+
+ private:
+  void MarkPartition(const std::string& partition);
+  void CheckNoOtherWriter() const;
+  void Undo() noexcept;
+
+  const TablePtr table_;
+  Publisher publisher_;
+  const Instant instant_;
+  bool may_be_committed_ = false;
+
+  std::mutex mutex_;
+  std::set<std::string> partitions_;
+  std::vector<std::string> partition_markers_;
+  std::vector<std::string> files_;
+  bool has_version_6_logs_ = false;
+};
+
+}  // namespace parka

@@ -1,0 +1,38 @@
+// The two questions that merging and writing ask of a base file. Each reads only the columns it is
+// about, and only in row groups whose statistics leave the answer open.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/executor.h"
+#include "base/ordering.h"
+#include "format/parquet/parquet_file.h"
+#include "merge/key_set.h"
+
+namespace parka {
+
+// The rows whose key is in `keys`, by position.
+std::vector<KeyMatch> FindKeys(const ParquetFile& base, const KeyReader& reader, const KeySet& keys,
+                               Executor& executor);
+
+// A newer version of the base row at `position`.
+struct Challenge {
+  std::int64_t position = 0;
+  // Its ordering value. Null wins whatever is stored, and asks for `stored`.
+  const OrderingValues* values = nullptr;
+  std::uint32_t row = 0;
+
+  bool wins = true;
+  std::int64_t stored = 0;  // the base row's value, for one integer ordering column
+};
+
+// Decides each under event-time ordering. `challenges` ascend by position.
+void JudgeChallenges(const ParquetFile& base, const Snapshot& snapshot,
+                     std::span<Challenge> challenges, Executor& executor);
+
+// The type of the table's ordering column, if there is just one and it is int32 or int64.
+TypePtr IntegerOrderingType(const Snapshot& snapshot);
+
+}  // namespace parka

@@ -1,0 +1,217 @@
+#include "merge/log_overlay.h"
+
+#include <arrow/buffer.h>
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "format/log_content.h"
+#include "merge/base_lookup.h"
+
+namespace parka {
+namespace {
+
+bool AllHavePositions(const std::vector<SliceBlock>& blocks, const FileSlice& slice) {
+  return slice.base && std::ranges::all_of(blocks, [&](const SliceBlock& entry) {
+           return entry.block.Header(LogHeader::kBaseInstantOfPositions) == slice.base->instant &&
+                  !entry.block.Header(LogHeader::kRecordPositions).empty();
+         });
+}
+
+}  // namespace
+
+LogOverlay::LogOverlay(const Snapshot& snapshot, const FileSlice& slice, const ParquetFile* base,
+                       const arrow::Schema& columns, Executor& executor)
+    : base_rows_(base != nullptr ? base->rows() : 0) {
+  const std::vector<SliceBlock> blocks = SelectLogBlocks(snapshot, slice);
+  bool by_position = AllHavePositions(blocks, slice);
+  if (by_position) {
+    Decode(blocks, snapshot, columns, nullptr, executor);
+    by_position = UsePositions(blocks);
+  }
+  std::optional<KeyReader> key_reader;
+  if (!by_position) Decode(blocks, snapshot, columns, &key_reader.emplace(snapshot), executor);
+
+  size_t rows = 0;
+  for (const LogRows& block : blocks_) rows += block.count;
+  KeySet keys(rows);
+  const bool event_time = snapshot.table().config().merge_rules().event_time;
+  std::vector<LogEntry> folded = Fold(keys, event_time);
+  if (key_reader) {
+    keys.Seal();
+    PlaceByKey(folded, base != nullptr ? FindKeys(*base, *key_reader, keys, executor)
+                                       : std::vector<KeyMatch>());
+  } else {
+    entries_ = std::move(folded);
+    for (LogEntry& entry : entries_) entry.position = BlockOf(entry).keys.Integer(entry.source.row);
+    std::ranges::stable_sort(entries_, {}, &LogEntry::position);
+  }
+  if (event_time && base != nullptr) MeetBaseRows(snapshot, *base, executor);
+}
+
+void LogOverlay::Decode(const std::vector<SliceBlock>& blocks, const Snapshot& snapshot,
+                        const arrow::Schema& columns, const KeyReader* keys, Executor& executor) {
+  columns_ = ColumnsForMerging(snapshot, columns, keys);
+  blocks_.assign(blocks.size(), {});
+  batches_.assign(blocks.size(), nullptr);
+  executor.ParallelFor(blocks.size(), [&](size_t i) {
+    blocks_[i] = WithContext(ErrorCode::kCorrupt, blocks[i].Place(), [&] {
+      return DecodeLogRows(blocks[i].block, snapshot, columns_, keys);
+    });
+    batches_[i] = blocks_[i].rows;
+  });
+}
+
+// Makes each row's position its key. False if the positions do not fit the rows or the base file.
+bool LogOverlay::UsePositions(const std::vector<SliceBlock>& blocks) {
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    const std::int64_t count = blocks_[i].count;
+    std::vector<std::int64_t> positions = WithContext(ErrorCode::kCorrupt, blocks[i].Place(), [&] {
+      return DecodeRecordPositions(blocks[i].block.Header(LogHeader::kRecordPositions), count);
+    });
+    if (std::ssize(positions) != count ||
+        (count > 0 && (positions.front() < 0 || positions.back() >= base_rows_))) {
+      return false;
+    }
+    blocks_[i].keys = KeyColumn(std::make_shared<arrow::Int64Array>(
+        count, arrow::Buffer::FromVector(std::move(positions))));
+  }
+  return true;
+}
+
+std::vector<LogEntry> LogOverlay::Fold(KeySet& keys, bool event_time) {
+  const bool partial =
+      std::ranges::any_of(blocks_, [](const LogRows& b) { return !b.supplied.empty(); });
+  std::vector<LogEntry> folded;
+  for (std::uint32_t index = 0; index < blocks_.size(); ++index) {
+    const LogRows& block = blocks_[index];
+    for (std::uint32_t row = 0; row < block.count; ++row) {
+      if (block.keys.IsNull(row)) {
+        if (block.IsDelete(row)) continue;
+        Fail(ErrorCode::kCorrupt, "a row in a log file has no record key");
+      }
+      const auto [key, is_first] = keys.Add(block.keys, row);
+      if (is_first) folded.push_back({.key = key});
+      LogEntry& entry = folded[key];
+      // An unconditional older entry has a null value, which ranks lowest.
+      const bool wins = is_first || !event_time || block.IsUnconditional(row) ||
+                        block.ordering.Compare(row, BlockOf(entry).ordering, entry.source.row) >= 0;
+      if (wins) {
+        entry.source = {index, row};
+        entry.deleted = block.IsDelete(row);
+      }
+      if (partial) FoldColumns(entry, {index, row}, wins);
+    }
+  }
+  return folded;
+}
+
+// The winner supplies the columns that it has, and the loser those that the winner lacks.
+void LogOverlay::FoldColumns(const LogEntry& entry, RowRef newer, bool newer_wins) {
+  const size_t width = columns_->num_fields();
+  column_sources_.resize(std::max(column_sources_.size(), (entry.key + 1) * width));
+  const LogRows& block = blocks_[newer.batch];
+  for (size_t column = 0; column < width; ++column) {
+    std::optional<RowRef>& source = column_sources_[(entry.key * width) + column];
+    const bool supplies =
+        !block.IsDelete(newer.row) && (block.supplied.empty() || block.supplied[column]);
+    if (entry.deleted) {
+      source.reset();
+    } else if (supplies && (newer_wins || !source)) {
+      source = newer;
+    }
+  }
+}
+
+void LogOverlay::PlaceByKey(const std::vector<LogEntry>& folded,
+                            const std::vector<KeyMatch>& in_base) {
+  std::vector<bool> placed(folded.size());
+  for (const KeyMatch& match : in_base) {
+    entries_.emplace_back(folded[match.key]).position = match.position;
+    placed[match.key] = true;
+  }
+  std::int64_t position = base_rows_;
+  for (const bool deleted : {false, true}) {
+    for (const LogEntry& entry : folded) {
+      if (placed[entry.key] || entry.deleted != deleted) continue;
+      entries_.emplace_back(entry).position = position++;
+      log_only_rows_ += deleted ? 0 : 1;
+    }
+  }
+}
+
+void LogOverlay::MeetBaseRows(const Snapshot& snapshot, const ParquetFile& base,
+                              Executor& executor) {
+  std::vector<Challenge> challenges;
+  std::vector<LogEntry*> challengers;
+  for (LogEntry& entry : entries_) {
+    if (entry.position >= base_rows_ || BlockOf(entry).IsUnconditional(entry.source.row)) continue;
+    challenges.push_back({entry.position, &BlockOf(entry).ordering, entry.source.row});
+    challengers.push_back(&entry);
+  }
+  JudgeChallenges(base, snapshot, challenges, executor);
+  for (size_t i = 0; i < challenges.size(); ++i) challengers[i]->applies = challenges[i].wins;
+}
+
+std::span<const LogEntry> LogOverlay::Between(std::int64_t begin, std::int64_t end) const {
+  return {std::ranges::lower_bound(entries_, begin, {}, &LogEntry::position),
+          std::ranges::lower_bound(entries_, end, {}, &LogEntry::position)};
+}
+
+const LogEntry* LogOverlay::At(std::int64_t position) const {
+  const auto found = std::ranges::lower_bound(entries_, position, {}, &LogEntry::position);
+  return found != entries_.end() && found->position == position ? &*found : nullptr;
+}
+
+std::optional<RowRef> LogOverlay::SourceOf(const LogEntry& entry, int column) const {
+  if (!has_partial_updates()) return entry.source;
+  return column_sources_[(static_cast<size_t>(entry.key) * columns_->num_fields()) + column];
+}
+
+ColumnEdit LogOverlay::EditOf(const arrow::Field& column, std::int64_t begin,
+                              std::int64_t end) const {
+  const int index = columns_->GetFieldIndex(column.name());
+  const std::span<const LogEntry> entries = Between(begin, end);
+  ColumnEdit edit;
+  std::vector<RowRef> sources;
+  edit.rows.reserve(entries.size());
+  sources.reserve(entries.size());
+  for (const LogEntry& entry : entries) {
+    const std::optional<RowRef> source = entry.replaces() ? SourceOf(entry, index) : std::nullopt;
+    if (!source) continue;
+    edit.rows.push_back(static_cast<std::int32_t>(entry.position - begin));
+    sources.push_back(*source);
+  }
+  if (!sources.empty()) edit.values = Gather(batches_, index, column.type(), sources);
+  return edit;
+}
+
+BatchPtr LogOverlay::RowsOf(std::span<const LogEntry> entries, const SchemaPtr& columns) const {
+  arrow::ArrayVector arrays;
+  std::vector<RowRef> sources(entries.size());
+  for (const FieldPtr& column : columns->fields()) {
+    const int index = columns_->GetFieldIndex(column->name());
+    for (size_t i = 0; i < entries.size(); ++i) {
+      sources[i] = SourceOf(entries[i], index).value_or(entries[i].source);
+    }
+    arrays.push_back(Gather(batches_, index, column->type(), sources));
+  }
+  return arrow::RecordBatch::Make(columns, std::ssize(entries), std::move(arrays));
+}
+
+void LogOverlay::FindLogOnlyKeys(const KeySet& keys, std::vector<KeyMatch>& out) const {
+  const auto log_only = Between(base_rows_, std::numeric_limits<std::int64_t>::max());
+  if (log_only.empty()) return;
+  std::vector<std::vector<KeyMatch>> by_block(blocks_.size());
+  for (size_t i = 0; i < blocks_.size(); ++i) keys.Probe(blocks_[i].keys, 0, by_block[i]);
+  for (const LogEntry& entry : log_only) {
+    const std::vector<KeyMatch>& rows = by_block[entry.source.batch];
+    const auto found = std::ranges::lower_bound(rows, entry.source.row, {}, &KeyMatch::position);
+    if (found != rows.end() && found->position == entry.source.row) {
+      out.push_back({entry.position, found->key});
+    }
+  }
+}
+
+}  // namespace parka

@@ -1,0 +1,82 @@
+// What a slice's logs do to its base file. This is the one definition of which row wins: entries
+// of a key fold in log order, and the result then meets the base row.
+//
+// Everything is addressed by position. The base file's rows come first, then the rows that exist
+// only in the logs, then deletes of keys that the base file lacks.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/executor.h"
+#include "base/rows.h"
+#include "format/parquet/parquet_file.h"
+#include "merge/key_set.h"
+#include "merge/log_rows.h"
+#include "merge/log_selection.h"
+
+namespace parka {
+
+// The folded log entry of one key.
+struct LogEntry {
+  std::int64_t position = 0;
+  RowRef source;          // block and row
+  std::uint32_t key = 0;  // its number among the folded keys
+  bool deleted = false;
+  bool applies = true;  // false if the base row outranks it
+
+  bool replaces() const { return applies && !deleted; }
+  bool removes() const { return applies && deleted; }
+};
+
+// New values for some rows of one column, counted from the start of a range of positions.
+struct ColumnEdit {
+  std::vector<std::int32_t> rows;
+  ArrayPtr values;
+};
+
+// Immutable and thread-safe.
+class LogOverlay {
+ public:
+  // Decodes `columns`, which are among the snapshot's stored ones. `base` may be null.
+  LogOverlay(const Snapshot& snapshot, const FileSlice& slice, const ParquetFile* base,
+             const arrow::Schema& columns, Executor& executor);
+
+  std::int64_t log_only_rows() const { return log_only_rows_; }
+  bool has_partial_updates() const { return !column_sources_.empty(); }
+
+  std::span<const LogEntry> Between(std::int64_t begin, std::int64_t end) const;
+  const LogEntry* At(std::int64_t position) const;
+  const LogRows& BlockOf(const LogEntry& entry) const { return blocks_[entry.source.batch]; }
+
+  ColumnEdit EditOf(const arrow::Field& column, std::int64_t begin, std::int64_t end) const;
+  // The rows of entries that are not deletes. A column that no partial update supplied is null.
+  BatchPtr RowsOf(std::span<const LogEntry> entries, const SchemaPtr& columns) const;
+
+  // Appends the positions past the base file whose key is in `keys`.
+  void FindLogOnlyKeys(const KeySet& keys, std::vector<KeyMatch>& out) const;
+
+ private:
+  void Decode(const std::vector<SliceBlock>& blocks, const Snapshot& snapshot,
+              const arrow::Schema& columns, const KeyReader* keys, Executor& executor);
+  bool UsePositions(const std::vector<SliceBlock>& blocks);
+  // One entry per key of `keys`, without positions.
+  std::vector<LogEntry> Fold(KeySet& keys, bool event_time);
+  void FoldColumns(const LogEntry& entry, RowRef newer, bool newer_wins);
+  void PlaceByKey(const std::vector<LogEntry>& folded, const std::vector<KeyMatch>& in_base);
+  void MeetBaseRows(const Snapshot& snapshot, const ParquetFile& base, Executor& executor);
+  std::optional<RowRef> SourceOf(const LogEntry& entry, int column) const;
+
+  std::int64_t base_rows_;
+  SchemaPtr columns_;
+  std::vector<LogRows> blocks_;
+  std::vector<BatchPtr> batches_;  // each block's rows
+  std::vector<LogEntry> entries_;  // by position
+  std::int64_t log_only_rows_ = 0;
+  // With partial updates, for each key and column, the row that supplies the value.
+  std::vector<std::optional<RowRef>> column_sources_;
+};
+
+}  // namespace parka

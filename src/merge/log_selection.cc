@@ -1,0 +1,117 @@
+#include "merge/log_selection.h"
+
+#include <arrow/buffer.h>
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace parka {
+namespace {
+
+[[noreturn]] void FailDamaged(const std::string& place, const std::string& cause) {
+  Fail(ErrorCode::kCorrupt, place, " is damaged: ", cause,
+       ". Restore the file from a copy; a read-optimized query does not need it");
+}
+
+const std::string& InstantOf(const SliceBlock& entry) {
+  return entry.block.Header(LogHeader::kInstantTime);
+}
+
+// Checks the file against what commits say they wrote to it.
+std::vector<SliceBlock> ReadLogFile(const Snapshot& snapshot, const FileSlice& slice,
+                                    const LogFile& log) {
+  const Storage& storage = snapshot.table().storage();
+  const std::string file = storage.Locate(slice.PathOf(log.name));
+  const BufferPtr bytes = storage.Read(slice.PathOf(log.name));
+  if (bytes->size() < log.committed_bytes) {
+    FailDamaged(file, Concat("it has ", bytes->size(), " of ", log.committed_bytes, " bytes"));
+  }
+  // From version 8 on a log has one writer, and this one has committed.
+  const bool all_committed = snapshot.table().timeline().layout().has_completion_times;
+  std::vector<SliceBlock> blocks;
+  for (LogBlock& block : ParseLogFile(bytes)) {
+    const SliceBlock& entry = blocks.emplace_back(SliceBlock{std::move(block), file});
+    if (entry.block.type == LogBlockType::kCorrupt) {
+      if (all_committed || entry.block.offset < log.committed_bytes) {
+        FailDamaged(entry.Place(), entry.block.damage);
+      }
+    } else if (!IsDigits(InstantOf(entry))) {
+      FailDamaged(entry.Place(), "it names no instant");
+    } else if (entry.block.type == LogBlockType::kCommand &&
+               !IsDigits(entry.block.Header(LogHeader::kTargetInstantTime))) {
+      FailDamaged(entry.Place(), "it is a command without a target");
+    }
+  }
+  for (const std::string& commit : log.committed_by) {
+    if (log.committed_bytes > 0 && std::ranges::find(blocks, commit, InstantOf) == blocks.end()) {
+      FailDamaged(file, "it has no block of commit " + commit);
+    }
+  }
+  return blocks;
+}
+
+// Leaves the data and delete blocks of included commits.
+void DropFailedBlocks(const Snapshot& snapshot, std::vector<SliceBlock>& blocks) {
+  const bool write_pending = !snapshot.table().timeline().pending_writes().empty();
+  std::set<std::string> rolled_back;  // by a later block
+  std::vector<SliceBlock> kept;
+  for (SliceBlock& entry : blocks | std::views::reverse) {
+    const std::string& instant = InstantOf(entry);
+    const bool applies =
+        IsDigits(instant) && !rolled_back.contains(instant) && snapshot.Includes(instant);
+    if (entry.block.type == LogBlockType::kCommand) {
+      rolled_back.insert(entry.block.Header(LogHeader::kTargetInstantTime));
+    } else if (entry.block.type == LogBlockType::kCorrupt) {
+      const bool of_failed_write =
+          IsDigits(instant) ? !applies : write_pending || !rolled_back.empty();
+      if (!of_failed_write) FailDamaged(entry.Place(), entry.block.damage);
+    } else if (applies) {
+      kept.push_back(std::move(entry));
+    }
+  }
+  std::ranges::reverse(kept);
+  blocks = std::move(kept);
+}
+
+}  // namespace
+
+std::string SliceBlock::Place() const {
+  return Concat(file, ": the block at offset ", block.offset);
+}
+
+std::vector<SliceBlock> SelectLogBlocks(const Snapshot& snapshot, const FileSlice& slice) {
+  std::vector<SliceBlock> blocks;
+  for (const LogFile& log : slice.logs) {
+    std::ranges::move(ReadLogFile(snapshot, slice, log), std::back_inserter(blocks));
+  }
+  DropFailedBlocks(snapshot, blocks);
+
+  // Instants apply in order of first appearance. A log compaction takes the turn of the last
+  // instant that it replaces.
+  std::map<std::string, size_t> turns;
+  std::set<std::string> replaced;
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    if (turns.contains(InstantOf(blocks[i]))) continue;
+    std::optional<size_t> turn;
+    for (std::string& original :
+         SplitList(blocks[i].block.Header(LogHeader::kCompactedBlockTimes))) {
+      const auto known = turns.find(original);
+      if (known == turns.end()) continue;
+      turn = std::max(turn.value_or(0), known->second);
+      replaced.insert(std::move(original));
+    }
+    turns[InstantOf(blocks[i])] = turn.value_or(i);
+  }
+  std::erase_if(blocks,
+                [&](const SliceBlock& entry) { return replaced.contains(InstantOf(entry)); });
+  std::ranges::stable_sort(blocks, {},
+                           [&](const SliceBlock& entry) { return turns[InstantOf(entry)]; });
+  return blocks;
+}
+
+}  // namespace parka

@@ -1,0 +1,51 @@
+// One file slice in, Arrow batches out.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/executor.h"
+#include "format/parquet/parquet_file.h"
+#include "merge/log_overlay.h"
+#include "table/snapshot.h"
+
+namespace parka {
+
+// A slice is read in independent parts: the base file's row groups, then runs of the rows that
+// exist only in its logs. Immutable and thread-safe.
+class MergedSlice {
+ public:
+  // Only `columns` can be read later.
+  MergedSlice(const Snapshot& snapshot, const FileSlice& slice, const arrow::Schema& columns,
+              Executor& executor);
+
+  // Either may be null.
+  const ParquetFile* base() const { return base_.get(); }
+  const LogOverlay* logs() const { return logs_.get(); }
+
+  int parts() const { return static_cast<int>(starts_.size()) - 1; }
+  bool IsRowGroup(int part) const { return base_ && part < base_->row_groups(); }
+  // The position of the part's first row. Start(parts()) is the end of the last.
+  std::int64_t Start(int part) const { return starts_[part]; }
+  std::int64_t RowsIn(int part) const { return starts_[part + 1] - starts_[part]; }
+
+  // Calls `visit` with each batch and the position of its first row, until it returns false. Rows
+  // that the logs delete are still in the batches, so that positions hold: see DeletedIn.
+  using Visitor = std::function<bool(BatchPtr rows, std::int64_t position)>;
+  void Read(int part, const SchemaPtr& columns, const Visitor& visit) const;
+  // Counted from `begin`, ascending.
+  std::vector<std::int32_t> DeletedIn(std::int64_t begin, std::int64_t end) const;
+
+ private:
+  std::unique_ptr<ParquetFile> base_;
+  std::unique_ptr<LogOverlay> logs_;
+  std::vector<std::int64_t> starts_;
+};
+
+// `rows` without those in `removed`, which ascend.
+BatchPtr WithoutRows(const BatchPtr& rows, std::span<const std::int32_t> removed);
+
+}  // namespace parka

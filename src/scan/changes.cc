@@ -1,0 +1,171 @@
+#include "scan/changes.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "base/rows.h"
+#include "format/meta_columns.h"
+#include "table/gate.h"
+
+namespace parka {
+namespace {
+
+constexpr const char* kEarliest = "earliest";
+
+// Version 6 orders commits by requested time, so one that is still running may yet complete before
+// those after it. Returns that time, or "".
+std::string FirstGap(const Timeline& timeline) {
+  const bool has_gap =
+      !timeline.layout().has_completion_times && !timeline.pending_writes().empty();
+  return has_gap ? timeline.pending_writes().front().time : "";
+}
+
+// A commit's instant stands for its completion time.
+std::string ResolveBound(const TableState& table, const std::string& text) {
+  const std::string time = ResolveTime(table, text);
+  const bool is_commit = time != "0" && table.timeline().IsCommitted(time);
+  return is_commit ? table.timeline().CompletionOf(time) : time;
+}
+
+Cutoff EndOfRange(const TableState& table, const std::string& until) {
+  const std::string gap = FirstGap(table.timeline());
+  if (!until.empty()) {
+    std::string end = ResolveBound(table, until);
+    if (!gap.empty() && gap <= end) {
+      Fail(ErrorCode::kConflict, "the write at ", gap, " has not completed, so the changes until ",
+           end, " are not known yet. Wait for it, or let the next write roll it back");
+    }
+    return {.time = std::move(end), .by_completion = true};
+  }
+  std::string end = "0";
+  for (const Instant& commit : table.timeline().CompletedWrites()) {
+    if (!gap.empty() && commit.time > gap) {
+      table.context().Note("changes stop before the unfinished write at " + gap);
+      return {.time = end};
+    }
+    end = commit.time;
+  }
+  return {};
+}
+
+// The file groups that may hold rows of `commits`, following clustering to where it moved them.
+std::map<std::string, std::set<std::string>> ChangedGroups(const Timeline& timeline,
+                                                           const std::vector<Instant>& commits) {
+  std::map<std::string, std::set<std::string>> changed;
+  for (const Instant& commit : commits) {
+    const auto metadata = timeline.MetadataOf(commit);
+    bool holds_changes = !metadata->IsTableService();
+    if (!holds_changes && metadata->replaced) {
+      for (const auto& [partition, inputs] : *metadata->replaced) {
+        const auto known = changed.find(partition);
+        holds_changes |= known != changed.end() && std::ranges::any_of(inputs, [&](const auto& id) {
+                           return known->second.contains(id);
+                         });
+      }
+    }
+    if (!holds_changes) continue;
+    for (const WriteStat& stat : metadata->stats) changed[stat.partition].insert(stat.file_id);
+  }
+  return changed;
+}
+
+// Rows carry their commit's requested time, even where the range is in completion times.
+Filter WrittenAfter(const Snapshot& snapshot, const std::string& since) {
+  const Timeline& timeline = snapshot.table().timeline();
+  std::vector<std::string> slow;  // requested by `since`, completed after it
+  const auto collect = [&](const std::vector<Instant>& instants) {
+    for (const Instant& instant : instants) {
+      if (instant.time <= since && instant.completion > since) slow.push_back(instant.time);
+    }
+  };
+  collect(timeline.instants());
+  if (since < timeline.active_start()) collect(timeline.archived());
+  std::string sql = Concat(kCommitTimeColumn, " > '", since, "'");
+  for (const std::string& time : slow) sql += Concat(" OR ", kCommitTimeColumn, " = '", time, "'");
+  return Filter::FromSql(sql, *snapshot.stored_schema());
+}
+
+// Whether commits after `since` may have left the active timeline.
+bool ReachesArchive(const TableState& table, const std::string& since) {
+  const Timeline& timeline = table.timeline();
+  if (since >= timeline.active_start()) return false;
+  if (!timeline.layout().has_completion_times) {
+    return !table.storage().List(timeline.layout().history_dir).empty();
+  }
+  return std::ranges::any_of(timeline.archived(), [&](const Instant& instant) {
+    return instant.writes() && instant.completion_or_time() > since;
+  });
+}
+
+}  // namespace
+
+std::string PositionAfter(const Snapshot& snapshot) {
+  const Timeline& timeline = snapshot.table().timeline();
+  // Nothing may be passed that completed, or in version 6 may complete, outside the snapshot.
+  std::string limit = FirstGap(timeline);
+  for (const Instant& commit : timeline.CompletedWrites()) {
+    if (!snapshot.Includes(commit.time) && (limit.empty() || commit.completion_or_time() < limit)) {
+      limit = commit.completion_or_time();
+    }
+  }
+  const Instant* last = nullptr;
+  const auto consider = [&](const std::vector<Instant>& instants) {
+    for (const Instant& commit : instants) {
+      if (commit.writes() && snapshot.Includes(commit.time) &&
+          (limit.empty() || commit.completion_or_time() < limit) &&
+          (last == nullptr || commit.completion_or_time() > last->completion_or_time())) {
+        last = &commit;
+      }
+    }
+  };
+  consider(snapshot.commits());
+  if (last == nullptr) consider(timeline.archived());
+  return last != nullptr ? last->time : kEarliest;
+}
+
+ScanPlan PlanChanges(const TablePtr& table, const ChangesOptions& options) {
+  if (!table->config().populates_meta_columns()) {
+    Fail(ErrorCode::kUnsupported, table->storage().Locate(""),
+         " does not record which commit wrote a row (", property::kMetaFields,
+         "=false), so its changes cannot be read");
+  }
+  const std::string since = ResolveBound(*table, options.since);
+  const Cutoff end = EndOfRange(*table, options.until);
+  if (!options.until.empty() && end.time < since) {
+    Fail(ErrorCode::kInvalidArgument, "`until` (", options.until, ") is before `since` (",
+         options.since, ")");
+  }
+  ScanPlan plan = BindSelection(std::make_shared<const Snapshot>(table, end), options.selection);
+  const Snapshot& snapshot = *plan.snapshot;
+  if (since == "0") {
+    AddSlices(plan, /*read_optimized=*/false);
+    return plan;
+  }
+  if (ResolveBound(*table, plan.position) < since)
+    plan.position = ResolveTime(*table, options.since);
+  plan.filter = Filter::And(WrittenAfter(snapshot, since), plan.filter);
+
+  // The latest state of a row does not depend on the files of the commit that wrote it, so the
+  // answer is whole even if those were cleaned or the commit was archived.
+  if (ReachesArchive(*table, since)) {
+    AddSlices(plan, /*read_optimized=*/false);
+    return plan;
+  }
+  std::vector<Instant> commits = snapshot.commits();
+  std::erase_if(commits,
+                [&](const Instant& commit) { return commit.completion_or_time() <= since; });
+  std::ranges::sort(commits, {}, &Instant::completion_or_time);
+  for (const auto& [partition, file_ids] : ChangedGroups(table->timeline(), commits)) {
+    if (!MayMatchPartition(plan, partition)) continue;
+    for (FileSlice& slice : snapshot.Slices(partition)) {
+      if (!file_ids.contains(slice.group.file_id)) continue;
+      if (!slice.logs.empty()) CheckMergeable(*table);
+      plan.slices.push_back(std::move(slice));
+    }
+  }
+  return plan;
+}
+
+}  // namespace parka

@@ -1,0 +1,140 @@
+#include "scan/slice_scan.h"
+
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/bit_run_reader.h>
+
+#include <algorithm>
+
+#include "base/rows.h"
+#include "format/meta_columns.h"
+
+namespace parka {
+namespace {
+
+SchemaPtr FilterColumns(const ScanPlan& plan) {
+  std::vector<std::string> names = plan.filter.columns();
+  if (!plan.computed_key_filter.keeps_all()) {
+    std::ranges::copy(plan.snapshot->keys().key_fields(), std::back_inserter(names));
+  }
+  return SelectColumns(*plan.snapshot->stored_schema(), names);
+}
+
+SchemaPtr AllColumns(const ScanPlan& plan, const arrow::Schema& filter_columns) {
+  std::vector<std::string> names = plan.output->field_names();
+  std::ranges::copy(filter_columns.field_names(), std::back_inserter(names));
+  return SelectColumns(*plan.snapshot->stored_schema(), names);
+}
+
+// The columns of `schema`, each from whichever batch has it.
+BatchPtr Zip(const SchemaPtr& schema, const arrow::RecordBatch& some,
+             const arrow::RecordBatch& rest) {
+  arrow::ArrayVector columns;
+  for (const FieldPtr& field : schema->fields()) {
+    ArrayPtr column = rest.GetColumnByName(field->name());
+    columns.push_back(column ? std::move(column) : some.GetColumnByName(field->name()));
+  }
+  return arrow::RecordBatch::Make(schema, rest.num_rows(), std::move(columns));
+}
+
+}  // namespace
+
+SliceScan::SliceScan(const ScanPlan& plan, const FileSlice& slice, Executor& executor)
+    : plan_(plan),
+      filter_columns_(FilterColumns(plan)),
+      merged_(*plan.snapshot, slice, *AllColumns(plan, *filter_columns_), executor) {}
+
+bool SliceScan::IsPruned(int part) const {
+  return IsRowGroup(part) && !plan_.filter.MayMatch([&](const std::string& column) {
+    return merged_.base()->Bounds(part, *filter_columns_->GetFieldByName(column));
+  });
+}
+
+void SliceScan::Read(int part, const Emit& emit, std::vector<std::int64_t>* positions) const {
+  if (plan_.filter.keeps_all() && plan_.computed_key_filter.keeps_all() && positions == nullptr) {
+    merged_.Read(part, plan_.output, [&](const BatchPtr& rows, std::int64_t start) {
+      BatchPtr live = WithoutRows(rows, merged_.DeletedIn(start, start + rows->num_rows()));
+      return live->num_rows() == 0 || emit(std::move(live));
+    });
+  } else if (!IsPruned(part) || (merged_.logs() && merged_.logs()->has_partial_updates())) {
+    ReadFiltered(part, emit, positions);
+  } else if (merged_.logs()) {
+    ReadLoggedRows(part, emit, positions);
+  }
+}
+
+std::vector<std::int32_t> SliceScan::Select(const arrow::RecordBatch& rows,
+                                            std::span<const std::int32_t> deleted) const {
+  const ArrayPtr passes = plan_.filter.Evaluate(rows);
+  ArrayPtr has_key;
+  if (!plan_.computed_key_filter.keeps_all()) {
+    const ArrayPtr keys =
+        plan_.snapshot->keys().RecordKeys(rows, [](std::int64_t) { return "a stored row"; });
+    has_key = plan_.computed_key_filter.Evaluate(*arrow::RecordBatch::Make(
+        arrow::schema({MetaField(kRecordKeyColumn)}), rows.num_rows(), {keys}));
+  }
+  std::vector<std::int32_t> selected;
+  arrow::internal::VisitSetBitRunsVoid(
+      passes->data()->buffers[1], passes->offset(), passes->length(),
+      [&](std::int64_t start, std::int64_t length) {
+        for (std::int64_t row = start; row < start + length; ++row) {
+          while (!deleted.empty() && deleted[0] < row) deleted = deleted.subspan(1);
+          if (!deleted.empty() && deleted[0] == row) continue;
+          if (has_key && !static_cast<const arrow::BooleanArray&>(*has_key).Value(row)) continue;
+          selected.push_back(static_cast<std::int32_t>(row));
+        }
+      });
+  return selected;
+}
+
+// No base row of the part passes, but a newer version in the logs may.
+void SliceScan::ReadLoggedRows(int part, const Emit& emit,
+                               std::vector<std::int64_t>* positions) const {
+  const LogOverlay& logs = *merged_.logs();
+  std::vector<LogEntry> newer;
+  std::ranges::copy_if(logs.Between(merged_.Start(part), merged_.Start(part + 1)),
+                       std::back_inserter(newer), &LogEntry::replaces);
+  if (newer.empty()) return;
+  std::vector<LogEntry> passing;
+  for (const std::int32_t row : Select(*logs.RowsOf(newer, filter_columns_), {})) {
+    passing.push_back(newer[row]);
+    if (positions != nullptr) positions->push_back(newer[row].position);
+  }
+  if (!passing.empty()) emit(logs.RowsOf(passing, plan_.output));
+}
+
+// The filter's columns come first; the others are read only if a row passes.
+void SliceScan::ReadFiltered(int part, const Emit& emit,
+                             std::vector<std::int64_t>* positions) const {
+  std::vector<std::int64_t> selected;
+  BatchPtr whole;  // the filter's columns, if one batch held the part
+  merged_.Read(part, filter_columns_, [&](const BatchPtr& rows, std::int64_t start) {
+    for (const std::int32_t row :
+         Select(*rows, merged_.DeletedIn(start, start + rows->num_rows()))) {
+      selected.push_back(start + row);
+    }
+    if (rows->num_rows() == merged_.RowsIn(part)) whole = rows;
+    return true;
+  });
+  if (selected.empty()) return;
+  if (positions != nullptr) positions->insert(positions->end(), selected.begin(), selected.end());
+
+  arrow::FieldVector unread = plan_.output->fields();
+  if (whole) {
+    std::erase_if(
+        unread, [&](const FieldPtr& f) { return filter_columns_->GetFieldIndex(f->name()) >= 0; });
+  }
+  std::span<const std::int64_t> rest = selected;
+  merged_.Read(part, arrow::schema(unread), [&](BatchPtr rows, std::int64_t start) {
+    const std::int64_t count = rows->num_rows();
+    if (whole) rows = Zip(plan_.output, *whole->Slice(start - merged_.Start(part), count), *rows);
+    std::vector<std::int32_t> taken;
+    for (; !rest.empty() && rest[0] < start + count; rest = rest.subspan(1)) {
+      taken.push_back(static_cast<std::int32_t>(rest[0] - start));
+    }
+    if (taken.empty()) return true;
+    return emit(std::ssize(taken) == count ? rows : TakeRows(rows, taken)) && !rest.empty();
+  });
+}
+
+}  // namespace parka

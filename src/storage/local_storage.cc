@@ -1,0 +1,319 @@
+#include "storage/local_storage.h"
+
+#include <arrow/io/file.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <set>
+#include <system_error>
+#include <utility>
+
+#include "base/error.h"
+#include "base/random.h"
+
+namespace parka {
+namespace {
+
+constexpr const char* kLockPath = ".hoodie/.locks/parka.lock";
+constexpr mode_t kFileMode = 0666;
+constexpr size_t kBufferBytes = size_t{256} << 10;
+constexpr std::int64_t kWritebackBytes = std::int64_t{4} << 20;
+
+[[noreturn]] void FailIo(std::string_view verb, const std::string& path, int error = errno) {
+  Fail(ErrorCode::kIo, "cannot ", verb, " ", path, ": ", std::generic_category().message(error));
+}
+
+bool IsMissing() { return errno == ENOENT || errno == ENOTDIR; }
+
+class Descriptor {
+ public:
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(other.Release()) {}
+  ~Descriptor() {
+    if (fd_ >= 0) close(fd_);
+  }
+
+  int get() const { return fd_; }
+  int Release() { return std::exchange(fd_, -1); }
+
+ private:
+  int fd_;
+};
+
+void MakeDirs(const std::string& dir) {
+  std::error_code error;
+  std::filesystem::create_directories(dir, error);
+  if (error) FailIo("create the folder", dir, error.value());
+}
+
+Descriptor OpenCreating(const std::string& path, int flags) {
+  flags |= O_CREAT | O_CLOEXEC;
+  int fd = open(path.c_str(), flags, kFileMode);
+  if (fd < 0 && errno == ENOENT) {
+    MakeDirs(ParentPath(path));
+    fd = open(path.c_str(), flags, kFileMode);
+  }
+  if (fd < 0) FailIo("create", path);
+  return Descriptor(fd);
+}
+
+void WriteAll(int fd, std::string_view bytes, const std::string& path) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(fd, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) FailIo("write", path);
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
+void SyncPath(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.get() < 0 && (IsMissing() || errno == EACCES)) return;
+  // Some file systems cannot sync a folder, and say so with EINVAL.
+  if (file.get() < 0 || (fsync(file.get()) != 0 && errno != EINVAL)) FailIo("sync", path);
+}
+
+class LocalOutputFile final : public OutputFile {
+ public:
+  explicit LocalOutputFile(std::string path)
+      : path_(std::move(path)), file_(OpenCreating(path_, O_WRONLY | O_EXCL)) {}
+
+  void Write(std::string_view bytes) override {
+    if (buffer_.size() + bytes.size() > kBufferBytes) Flush();
+    if (bytes.size() < kBufferBytes / 4) {
+      buffer_ += bytes;
+    } else {
+      Flush();
+      WriteAll(file_.get(), bytes, path_);
+      Advance(std::ssize(bytes));
+    }
+  }
+
+  void Copy(arrow::io::RandomAccessFile& source, std::int64_t offset,
+            std::int64_t length) override {
+    if (const auto* local = dynamic_cast<const arrow::io::ReadableFile*>(&source)) {
+      Flush();
+      while (length > 0) {
+        const ssize_t copied =
+            copy_file_range(local->file_descriptor(), &offset, file_.get(), nullptr, length, 0);
+        if (copied <= 0) break;  // The plain copy below either works or names the cause.
+        length -= copied;
+        Advance(copied);
+      }
+    }
+    OutputFile::Copy(source, offset, length);
+  }
+
+  void Close() override {
+    Flush();
+    StartWriteback();
+    if (close(file_.Release()) != 0) FailIo("write", path_);
+  }
+
+ private:
+  void Flush() {
+    WriteAll(file_.get(), buffer_, path_);
+    Advance(std::ssize(buffer_));
+    buffer_.clear();
+  }
+
+  void Advance(std::int64_t bytes) {
+    size_ += bytes;
+    if (size_ - written_back_ >= kWritebackBytes) StartWriteback();
+  }
+
+  // Lets the disk work while the next bytes are computed, so that Sync has little left to wait for.
+  void StartWriteback() {
+    if (size_ == written_back_) return;
+    sync_file_range(file_.get(), written_back_, size_ - written_back_, SYNC_FILE_RANGE_WRITE);
+    written_back_ = size_;
+  }
+
+  const std::string path_;
+  Descriptor file_;
+  std::string buffer_;
+  std::int64_t size_ = 0;
+  std::int64_t written_back_ = 0;
+};
+
+// Synced bytes under a hidden name beside `path`, until they are moved there.
+class StagedFile {
+ public:
+  StagedFile(const std::string& path, std::string_view bytes)
+      : name_(JoinPath(ParentPath(path), ".parka-" + RandomUuid() + ".tmp")) {
+    try {
+      const Descriptor file = OpenCreating(name_, O_WRONLY | O_EXCL);
+      WriteAll(file.get(), bytes, path);
+      if (!bytes.empty() && fdatasync(file.get()) != 0) FailIo("sync", path);
+    } catch (const Error&) {
+      unlink(name_.c_str());
+      throw;
+    }
+  }
+  ~StagedFile() { unlink(name_.c_str()); }
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+
+  const char* name() const { return name_.c_str(); }
+
+ private:
+  const std::string name_;
+};
+
+class LocalLock final : public TableLock {
+ public:
+  explicit LocalLock(Descriptor file) : file_(std::move(file)) {}
+  // Closing alone would leave the lock with a forked child.
+  ~LocalLock() override { flock(file_.get(), LOCK_UN); }
+
+ private:
+  Descriptor file_;
+};
+
+class LocalStorage final : public Storage {
+ public:
+  explicit LocalStorage(std::string root) : root_(std::move(root)) {}
+
+  std::string Locate(const std::string& path) const override { return JoinPath(root_, path); }
+
+  std::vector<DirEntry> List(const std::string& dir) const override {
+    const std::string full = Locate(dir);
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(full.c_str()), closedir);
+    if (!stream) {
+      if (IsMissing()) return {};
+      FailIo("list", full);
+    }
+    std::vector<DirEntry> entries;
+    while (true) {
+      errno = 0;
+      const dirent* entry = readdir(stream.get());
+      if (entry == nullptr) break;
+      const std::string_view name = entry->d_name;
+      if (name == "." || name == "..") continue;
+      bool is_dir = entry->d_type == DT_DIR;
+      if (entry->d_type == DT_UNKNOWN || entry->d_type == DT_LNK) {
+        struct stat status{};
+        is_dir =
+            fstatat(dirfd(stream.get()), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+      }
+      entries.push_back({std::string(name), is_dir});
+    }
+    if (errno != 0) FailIo("list", full);
+    return entries;
+  }
+
+  std::optional<FileStatus> Stat(const std::string& path) const override {
+    struct stat status{};
+    if (stat(Locate(path).c_str(), &status) != 0) {
+      if (IsMissing()) return std::nullopt;
+      FailIo("inspect", Locate(path));
+    }
+    return FileStatus{
+        .size = status.st_size,
+        .modified_ms = (status.st_mtim.tv_sec * 1000) + (status.st_mtim.tv_nsec / 1'000'000)};
+  }
+
+  InputFile TryOpen(const std::string& path) const override {
+    const std::string full = Locate(path);
+    const int fd = open(full.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) {
+      if (IsMissing()) return nullptr;
+      FailIo("open", full);
+    }
+    return WithContext(ErrorCode::kIo, full,
+                       [fd] { return Unwrap(arrow::io::ReadableFile::Open(fd)); });
+  }
+
+  std::unique_ptr<OutputFile> Create(const std::string& path) override {
+    return std::make_unique<LocalOutputFile>(Locate(path));
+  }
+
+  bool PutIfAbsent(const std::string& path, std::string_view bytes) override {
+    const std::string full = Locate(path);
+    const StagedFile staged(full, bytes);
+    if (renameat2(AT_FDCWD, staged.name(), AT_FDCWD, full.c_str(), RENAME_NOREPLACE) == 0) {
+      return true;
+    }
+    // NFS and some others lack that call, but have links.
+    if (errno != EEXIST && link(staged.name(), full.c_str()) == 0) return true;
+    if (errno != EEXIST) FailIo("create", full);
+    return false;
+  }
+
+  void Put(const std::string& path, std::string_view bytes) override {
+    const std::string full = Locate(path);
+    const StagedFile staged(full, bytes);
+    RemoveChecksum(path);
+    if (rename(staged.name(), full.c_str()) != 0) FailIo("replace", full);
+  }
+
+  void MakeDir(const std::string& dir) override { MakeDirs(Locate(dir)); }
+
+  void Remove(const std::string& path) override {
+    RemoveChecksum(path);
+    if (unlink(Locate(path).c_str()) != 0 && !IsMissing()) FailIo("remove", Locate(path));
+  }
+
+  void RemoveTree(const std::string& dir) override {
+    std::error_code error;
+    std::filesystem::remove_all(Locate(dir), error);
+    if (error) FailIo("remove", Locate(dir), error.value());
+  }
+
+  void RemoveEmptyDir(const std::string& dir) override { rmdir(Locate(dir).c_str()); }
+
+  void Sync(const std::vector<std::string>& paths) override {
+    std::set<std::string> dirs;
+    for (const std::string& path : paths) {
+      SyncPath(Locate(path));
+      if (path.empty()) SyncPath(ParentPath(root_) + "/");
+      for (std::string dir = path; !dir.empty();) {
+        dir = ParentPath(dir);
+        if (!dirs.insert(dir).second) break;
+      }
+    }
+    for (const std::string& dir : dirs) SyncPath(Locate(dir));
+  }
+
+  std::unique_ptr<TableLock> TryLock() override {
+    const std::string full = Locate(kLockPath);
+    Descriptor file = OpenCreating(full, O_RDWR);
+    if (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
+      if (errno == EWOULDBLOCK || errno == EINTR) return nullptr;
+      FailIo("lock", full);
+    }
+    // The last holder may have removed the table, and this file with it.
+    struct stat status{};
+    if (fstat(file.get(), &status) != 0 || status.st_nlink == 0) return nullptr;
+    return std::make_unique<LocalLock>(std::move(file));
+  }
+
+ private:
+  // Hadoop keeps a checksum beside each local file, and rejects a file whose checksum is stale.
+  void RemoveChecksum(const std::string& path) const {
+    unlink(Locate(JoinPath(ParentPath(path), "." + BaseName(path) + ".crc")).c_str());
+  }
+
+  const std::string root_;
+};
+
+}  // namespace
+
+std::shared_ptr<Storage> MakeLocalStorage(const std::string& folder) {
+  std::error_code error;
+  const std::filesystem::path absolute = std::filesystem::absolute(folder, error);
+  if (error) FailIo("find", folder, error.value());
+  // `..` stays: after a symbolic link it cannot be resolved as text.
+  std::filesystem::path root;
+  for (const std::filesystem::path& name : absolute) {
+    if (!name.empty() && name != ".") root /= name;
+  }
+  return std::make_shared<LocalStorage>(root.string());
+}
+
+}  // namespace parka

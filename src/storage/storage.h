@@ -1,0 +1,101 @@
+// The files of one table. Nothing here renames or appends, so an object store can implement it.
+#pragma once
+
+#include <arrow/io/type_fwd.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/arrow_types.h"
+
+namespace parka {
+
+using InputFile = std::shared_ptr<arrow::io::RandomAccessFile>;
+
+struct DirEntry {
+  std::string name;
+  bool is_dir = false;
+};
+
+struct FileStatus {
+  std::int64_t size = 0;
+  std::int64_t modified_ms = 0;  // since the epoch
+};
+
+// A new file, written once from front to back. Dropping it without Close leaves unspecified bytes.
+class OutputFile {
+ public:
+  virtual ~OutputFile() = default;
+
+  virtual void Write(std::string_view bytes) = 0;
+  virtual void Copy(arrow::io::RandomAccessFile& source, std::int64_t offset, std::int64_t length);
+  virtual void Close() = 0;
+};
+
+// Held until destroyed, or until the process ends.
+class TableLock {
+ public:
+  virtual ~TableLock() = default;
+};
+
+// Paths are relative to the table, with `/` between names; "" is the table's own folder. Missing
+// parent folders are created. Thread-safe. Failures throw kIo, naming the file.
+class Storage {
+ public:
+  virtual ~Storage() = default;
+
+  // The full path, for messages and for Hudi's plans.
+  virtual std::string Locate(const std::string& path) const = 0;
+
+  // In no order; empty for a missing folder.
+  virtual std::vector<DirEntry> List(const std::string& dir) const = 0;
+  virtual std::optional<FileStatus> Stat(const std::string& path) const = 0;
+  // Null for a missing file.
+  virtual InputFile TryOpen(const std::string& path) const = 0;
+
+  // Fails if the file exists.
+  virtual std::unique_ptr<OutputFile> Create(const std::string& path) = 0;
+  // Readers see all of `bytes` or no file. Returns false, changing nothing, if the file exists.
+  virtual bool PutIfAbsent(const std::string& path, std::string_view bytes) = 0;
+  // Readers see the old bytes or the new.
+  virtual void Put(const std::string& path, std::string_view bytes) = 0;
+  virtual void MakeDir(const std::string& dir) = 0;
+  // Removing what is missing succeeds.
+  virtual void Remove(const std::string& path) = 0;
+  virtual void RemoveTree(const std::string& dir) = 0;
+  // Leaves a folder that is not empty.
+  virtual void RemoveEmptyDir(const std::string& dir) = 0;
+
+  // Makes these files, or their removal, survive a power loss. Until then a file from Create may
+  // hold anything after one, while a file from a Put is whole or as it was.
+  virtual void Sync(const std::vector<std::string>& paths) = 0;
+
+  // Excludes other threads and processes. Null if one of them holds it.
+  virtual std::unique_ptr<TableLock> TryLock() = 0;
+
+  // For files that the table's metadata promises: a missing one throws kCorrupt.
+  InputFile Open(const std::string& path) const;
+  BufferPtr Read(const std::string& path) const;
+  // Null for a missing file.
+  BufferPtr TryRead(const std::string& path) const;
+};
+
+// `location` is a folder or a file:// URL. Touches nothing.
+std::shared_ptr<Storage> OpenStorage(const std::string& location);
+
+std::string JoinPath(std::string_view dir, std::string_view name);
+std::string ParentPath(std::string_view path);
+std::string BaseName(std::string_view path);
+
+// Wall-clock time, which tests replace.
+class Clock {
+ public:
+  virtual ~Clock() = default;
+  virtual std::int64_t NowMs() const;
+};
+
+}  // namespace parka

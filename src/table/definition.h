@@ -1,0 +1,27 @@
+// From what a user asks for to hoodie.properties, and checking the one against the other.
+#pragma once
+
+#include <string>
+
+#include "base/arrow_types.h"
+#include "parka/options.h"
+#include "table/settings.h"
+#include "table/table_config.h"
+
+namespace parka {
+
+// Adds `spec` to `options.table`. Throws kInvalidArgument if the two disagree.
+void AddSpec(const TableSpec& spec, SortedOptions& options);
+
+// The column names in a list of fields from `options.table`, without `:simple` or `:timestamp`.
+std::vector<std::string> FieldNames(const Properties& table_options, const char* key);
+
+// The configuration of a new table, which `default_name` names unless an option does.
+TableConfig DefineTable(const SortedOptions& options, const arrow::Schema& schema,
+                        const std::string& default_name);
+
+// The stored properties, completed by those table options that old writers did not record. Throws
+// kInvalidArgument for an option that contradicts the table.
+Properties ReconcileOptions(const TableConfig& config, const SortedOptions& options);
+
+}  // namespace parka

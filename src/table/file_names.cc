@@ -1,0 +1,58 @@
+#include "table/file_names.h"
+
+#include <limits>
+
+#include "base/random.h"
+#include "base/text.h"
+
+namespace parka {
+
+std::string BaseFileName::ToString() const {
+  return file_id + "_" + write_token + "_" + instant + "." + extension;
+}
+
+std::optional<BaseFileName> BaseFileName::Parse(std::string_view name) {
+  const std::vector<std::string> words = Split(name, '.');
+  if (words.size() != 2) return std::nullopt;
+  const std::string& extension = words[1];
+  if (extension != "parquet" && extension != "orc" && extension != "hfile" &&
+      extension != "lance") {
+    return std::nullopt;
+  }
+  const std::vector<std::string> parts = Split(words[0], '_');
+  if (parts.size() != 3 || !IsDigits(parts[2])) return std::nullopt;
+  return BaseFileName{parts[0], parts[1], parts[2], extension};
+}
+
+std::string LogFileName::ToString() const {
+  return "." + file_id + "_" + instant + ".log." + std::to_string(version) +
+         (write_token.empty() ? "" : "_" + write_token) + (cdc ? ".cdc" : "");
+}
+
+std::optional<LogFileName> LogFileName::Parse(std::string_view name) {
+  const std::vector<std::string> words = Split(name, '.');
+  const bool cdc = words.size() == 5 && words[4] == "cdc";
+  if ((words.size() != 4 && !cdc) || !words[0].empty() || words[2] != "log") return std::nullopt;
+  const std::vector<std::string> owner = Split(words[1], '_');
+  const std::vector<std::string> tail = Split(words[3], '_');
+  const std::optional<std::int64_t> version = ParseInt(tail[0]);
+  if (owner.size() != 2 || !IsDigits(owner[1]) || tail.size() > 2 || !version || *version < 0 ||
+      *version >= std::numeric_limits<int>::max()) {
+    return std::nullopt;
+  }
+  const std::string token = tail.size() == 2 ? tail[1] : "";
+  if (token.find_first_not_of("0123456789-") != std::string::npos) return std::nullopt;
+  return LogFileName{owner[0], owner[1], static_cast<int>(*version), token, cdc};
+}
+
+std::string NewFileIdPrefix() {
+  std::string id = RandomUuid();
+  while (IsDigits(id.substr(0, 8))) id = RandomUuid();
+  return id;
+}
+
+bool IsBucketFileId(std::string_view file_id) {
+  return file_id.size() > 8 && file_id.starts_with("000") && IsDigits(file_id.substr(0, 8));
+}
+
+}  // namespace parka

@@ -1,0 +1,140 @@
+#include "table/gate.h"
+
+#include <arrow/buffer.h>
+#include <arrow/type.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "format/meta_columns.h"
+#include "table/file_names.h"
+#include "table/timeline_zone.h"
+
+namespace parka {
+namespace {
+
+// How many schemas with column ids the table has had. Columns match by name only while it is one.
+int SchemaVersions(const Storage& storage) {
+  constexpr const char* kDir = ".hoodie/.schema";
+  constexpr std::string_view kVersionKey = "\"version_id\"";
+  std::string newest;
+  for (const DirEntry& entry : storage.List(kDir)) {
+    if (entry.name.ends_with(".schemacommit")) newest = std::max(newest, entry.name);
+  }
+  if (newest.empty()) return 0;
+  const std::string history = storage.Read(JoinPath(kDir, newest))->ToString();
+  int versions = 0;
+  for (size_t at = history.find(kVersionKey); at != std::string::npos;
+       at = history.find(kVersionKey, at + 1)) {
+    ++versions;
+  }
+  return versions;
+}
+
+std::string UnreadableFeature(const Storage& storage, const TableConfig& config) {
+  if (const int version = config.version(); version != 6 && version != 8 && version != 9) {
+    return Concat("table version ", config.Get(property::kVersion, "(none recorded)"),
+                  "; Parka supports 6, 8 and 9");
+  }
+  if (const std::string type = config.Get(property::kType, "COPY_ON_WRITE");
+      type != "COPY_ON_WRITE" && !config.merge_on_read()) {
+    return "the table type " + type;
+  }
+  if (const std::string format = ToUpper(config.Get(property::kBaseFormat, "PARQUET"));
+      format != "PARQUET") {
+    return Concat(format == "LANCE" ? "Lance" : format, " base files (", property::kBaseFormat, "=",
+                  format, "); Parka supports Parquet");
+  }
+  if (const std::string format = config.Get("hoodie.table.format", "native"); format != "native") {
+    return "the table format " + format;
+  }
+  const TimelineLayout layout = config.timeline_layout();
+  if ((layout.dir + layout.history_dir).find("..") != std::string::npos) {
+    return "a timeline outside its own folder";
+  }
+  if (!config.Get("hoodie.bootstrap.base.path").empty()) {
+    return "bootstrapped files, whose columns live in another folder";
+  }
+  if (config.Flag(property::kDropPartitions)) {
+    return Concat("files without their partition columns (", property::kDropPartitions, ")");
+  }
+  if (SchemaVersions(storage) > 1) return "schema evolution by column id (schema on read)";
+  return "";
+}
+
+std::string UnkeptIndex(const TableConfig& config) {
+  for (const char* key : {property::kMetadataPartitions, property::kMetadataInflight}) {
+    for (const std::string& name : SplitList(config.Get(key))) {
+      // Hudi builds these again by itself, from the files.
+      if (name != "files" && name != "column_stats" && name != "partition_stats" &&
+          name != "bloom_filters") {
+        return name;
+      }
+    }
+  }
+  return "";
+}
+
+// Random ids start with eight digits now and then, but all of a table's hardly ever do.
+bool IsBucketed(const Snapshot& latest) {
+  const TableState& table = latest.table();
+  if (!table.storage().List(".hoodie/.bucket_index").empty() ||
+      table.config().Get("hoodie.index.type") == "BUCKET") {
+    return true;
+  }
+  const std::vector<std::string> ids = latest.RecentFileIds();
+  return !ids.empty() && std::ranges::all_of(ids, IsBucketFileId);
+}
+
+}  // namespace
+
+void CheckReadable(const Storage& storage, const TableConfig& config) {
+  if (const std::string feature = UnreadableFeature(storage, config); !feature.empty()) {
+    Fail(ErrorCode::kUnsupported, storage.Locate(""), " cannot be opened, because it uses ",
+         feature);
+  }
+}
+
+void CheckMergeable(const TableState& table) {
+  if (const std::string& rule = table.config().merge_rules().unsupported; !rule.empty()) {
+    Fail(ErrorCode::kUnsupported, "the logs of ", table.storage().Locate(""),
+         " cannot be merged, because it uses ", rule,
+         ". Compact it with Hudi, or use a read-optimized query");
+  }
+}
+
+std::string WriteRefusal(const Snapshot& latest) {
+  const TableState& table = latest.table();
+  const TableConfig& config = table.config();
+  const auto uses = [](const std::string& feature) {
+    return "it uses " + feature + ", which Parka does not write; use Hudi for this table";
+  };
+  if (!config.merge_rules().unsupported.empty()) return uses(config.merge_rules().unsupported);
+  if (config.Flag(property::kCdc)) return uses("change data capture");
+  if (SchemaVersions(table.storage()) > 0) return uses("schema on read");
+  if (IsBucketed(latest)) return uses("a bucket index");
+  if (latest.schema()->GetFieldIndex(kOperationColumn) >= 0) return uses(kOperationColumn);
+  for (const Instant& instant : table.timeline().instants()) {
+    if (!instant.completed() &&
+        (instant.action == Action::kRestore || instant.action == Action::kIndexing)) {
+      return Concat("the ", ActionName(instant.action), " at ", instant.time,
+                    " is unfinished; finish it with Hudi first");
+    }
+  }
+  if (const std::string index = UnkeptIndex(config);
+      !index.empty() && !table.settings().may_drop_indexes) {
+    return "Parka cannot keep its metadata table up to date, and dropping that would lose the "
+           "index " +
+           index +
+           " (a record, secondary or expression index). To drop it all the "
+           "same, set the option hoodie.metadata.enable=false";
+  }
+  if (!FindTimelineZone(table)) {
+    return "its timeline is in a local time zone that cannot be worked out. Give the zone of its "
+           "other writers in the option parka.timeline.zone: UTC, LOCAL or an offset like -06:00";
+  }
+  return latest.schema()->num_fields() > 0 ? latest.keys().refusal() : "";
+}
+
+}  // namespace parka

@@ -1,0 +1,21 @@
+// The one place that decides which tables Parka can read and which it can write.
+#pragma once
+
+#include <string>
+
+#include "storage/storage.h"
+#include "table/snapshot.h"
+#include "table/table_config.h"
+
+namespace parka {
+
+// Throws kUnsupported, naming the feature.
+void CheckReadable(const Storage& storage, const TableConfig& config);
+
+// The same for merging logs, which a read-optimized query does not need.
+void CheckMergeable(const TableState& table);
+
+// Why the table cannot be written, with the way out, or "".
+std::string WriteRefusal(const Snapshot& latest);
+
+}  // namespace parka

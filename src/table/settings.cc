@@ -1,0 +1,343 @@
+#include "table/settings.h"
+
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <fstream>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "table/table_config.h"
+
+namespace parka {
+namespace {
+
+constexpr std::int64_t kMiB = std::int64_t{1} << 20;
+constexpr std::string_view kStoredPrefix = "parka.option.";
+
+enum class Scope : std::uint8_t {
+  kTable,
+  kWriter,   // kept with a table that is created with it
+  kProcess,  // about this machine or this call, so never kept
+};
+
+struct Known {
+  const char* name;
+  Scope scope;
+  // `bool`, `size`, `count`, `text`, or the values that Parka supports, with | between them.
+  const char* values;
+  const char* aliases = "";
+};
+
+constexpr const char* kThreads = "parka.threads";
+constexpr const char* kMemory = "parka.memory";
+constexpr const char* kSpillDir = "parka.spill.dir";
+constexpr const char* kZone = "parka.timeline.zone";
+constexpr const char* kGroupRows = "parka.row.group.rows";
+constexpr const char* kCodecLevel = "parka.compression.level";
+constexpr const char* kLockWait = "hoodie.write.lock.wait_time_ms";
+constexpr const char* kOperation = "hoodie.datasource.write.operation";
+constexpr const char* kMetadata = "hoodie.metadata.enable";
+constexpr const char* kFileSize = "hoodie.parquet.max.file.size";
+constexpr const char* kSmallFile = "hoodie.parquet.small.file.limit";
+constexpr const char* kGroupSize = "hoodie.parquet.block.size";
+constexpr const char* kCodec = "hoodie.parquet.compression.codec";
+constexpr const char* kLogFormat = "hoodie.logfile.data.block.format";
+constexpr const char* kFillMissing = "hoodie.write.set.null.for.missing.columns";
+constexpr const char* kCombineInsert = "hoodie.combine.before.insert";
+constexpr const char* kSortMode = "hoodie.bulkinsert.sort.mode";
+
+constexpr auto kKnown = std::to_array<Known>({
+    {property::kName, Scope::kTable, "text", "hoodie.datasource.write.table.name"},
+    {property::kDatabase, Scope::kTable, "text"},
+    {property::kType, Scope::kTable, "COPY_ON_WRITE|MERGE_ON_READ",
+     "hoodie.datasource.write.table.type, hoodie.datasource.write.storage.type"},
+    {property::kVersion, Scope::kTable, "6|8|9", "hoodie.write.table.version"},
+    {property::kKeyFields, Scope::kTable, "text", "hoodie.datasource.write.recordkey.field"},
+    {property::kPartitionFields, Scope::kTable, "text",
+     "hoodie.datasource.write.partitionpath.field"},
+    {property::kOrderingFields, Scope::kTable, "text",
+     "hoodie.table.precombine.field, hoodie.datasource.write.precombine.field,"
+     "hoodie.payload.ordering.field"},
+    {property::kGeneratorClass, Scope::kTable, "text",
+     "hoodie.datasource.write.keygenerator.class, hoodie.table.keygenerator.type,"
+     "hoodie.datasource.write.keygenerator.type"},
+    {property::kMergeMode, Scope::kTable, "EVENT_TIME_ORDERING|COMMIT_TIME_ORDERING",
+     "hoodie.write.record.merge.mode"},
+    {property::kPayloadClass, Scope::kTable, "text", "hoodie.datasource.write.payload.class"},
+    {property::kHiveStyle, Scope::kTable, "bool"},
+    {property::kEscapePaths, Scope::kTable, "bool"},
+    {"hoodie.datasource.write.slash.separated.date.partitioning", Scope::kTable, "bool"},
+    {property::kMetaFields, Scope::kTable, "bool"},
+    {property::kTimelineZone, Scope::kTable, "UTC|LOCAL"},
+    {property::kBaseFormat, Scope::kTable, "PARQUET", "hoodie.base.file.format"},
+    {property::kDropPartitions, Scope::kTable, "false"},
+    {property::kCdc, Scope::kTable, "false"},
+
+    {kFileSize, Scope::kWriter, "size"},
+    {kSmallFile, Scope::kWriter, "size"},
+    {kGroupSize, Scope::kWriter, "size"},
+    {kGroupRows, Scope::kWriter, "count"},
+    {kCodec, Scope::kWriter, "zstd|snappy|gzip|uncompressed|none"},
+    {kCodecLevel, Scope::kWriter, "count"},
+    {kLogFormat, Scope::kWriter, "avro|parquet"},
+    {kFillMissing, Scope::kWriter, "bool"},
+    {kCombineInsert, Scope::kWriter, "bool"},
+    {kSortMode, Scope::kWriter,
+     "NONE|GLOBAL_SORT|PARTITION_SORT|PARTITION_PATH_REPARTITION|"
+     "PARTITION_PATH_REPARTITION_AND_SORT"},
+    {property::kDeleteField, Scope::kWriter, "text"},
+    {property::kDeleteMarker, Scope::kWriter, "text"},
+    {"hoodie.write.complex.keygen.new.encoding", Scope::kWriter, "bool"},
+    {"hoodie.datasource.write.keygenerator.consistent.logical.timestamp.enabled", Scope::kWriter,
+     "bool"},
+
+    {kThreads, Scope::kProcess, "count"},
+    {kMemory, Scope::kProcess, "size"},
+    {kSpillDir, Scope::kProcess, "text", "hoodie.memory.spillable.map.path"},
+    {kZone, Scope::kProcess, "text"},
+    {kLockWait, Scope::kProcess, "size"},
+    {kOperation, Scope::kProcess,
+     "upsert|insert|bulk_insert|delete|insert_overwrite|insert_overwrite_table|delete_partition"},
+    {kMetadata, Scope::kProcess, "bool"},
+
+    // Each of these is accepted only where it asks for what Parka does anyway.
+    {"hoodie.index.type", Scope::kProcess, "SIMPLE|BLOOM"},
+    {"hoodie.write.concurrency.mode", Scope::kProcess, "SINGLE_WRITER"},
+    {"hoodie.combine.before.upsert", Scope::kProcess, "true"},
+    {"hoodie.combine.before.delete", Scope::kProcess, "true"},
+    {"hoodie.merge.allow.duplicate.on.inserts", Scope::kProcess, "true"},
+    {"hoodie.datasource.write.insert.drop.duplicates", Scope::kProcess, "false"},
+    {"hoodie.datasource.write.reconcile.schema", Scope::kProcess, "false"},
+    {"hoodie.schema.on.read.enable", Scope::kProcess, "false"},
+    {"hoodie.write.auto.upgrade", Scope::kProcess, "false"},
+    {"hoodie.compact.inline", Scope::kProcess, "false"},
+    {"hoodie.clustering.inline", Scope::kProcess, "false"},
+    {"hoodie.clean.automatic", Scope::kProcess, "false"},
+    {"hoodie.archive.automatic", Scope::kProcess, "false"},
+    {"hoodie.table.services.enabled", Scope::kProcess, "false"},
+    {"hoodie.datasource.hive_sync.enable", Scope::kProcess, "false",
+     "hoodie.datasource.meta.sync.enable"},
+});
+
+constexpr std::string_view kTimeBased = "hoodie.keygen.timebased.";
+constexpr std::string_view kOldTimeBased = "hoodie.deltastreamer.keygen.timebased.";
+
+// Options with these beginnings cannot change which rows a table holds.
+constexpr const char* kIgnored =
+    "spark., hoodie.spark., hoodie.embed.timeline., hoodie.filesystem.view., hoodie.memory.,"
+    "hoodie.metrics., hoodie.markers., hoodie.write.markers., hoodie.write.executor.,"
+    "hoodie.write.buffer., hoodie.write.status., hoodie.common., hoodie.copyonwrite.,"
+    "hoodie.consistency., hoodie.bloom.index., hoodie.index.bloom., hoodie.simple.index.,"
+    "hoodie.parquet., hoodie.logfile., hoodie.metadata., hoodie.datasource.hive_sync.,"
+    "hoodie.datasource.write.row.writer., hoodie.enable.data.skipping, hoodie.rollback.,"
+    "hoodie.merge.use.record.positions, hoodie.write.record.positions, hoodie.compact.,"
+    "hoodie.clustering., hoodie.clean., hoodie.cleaner., hoodie.keep., hoodie.archive.,"
+    "hoodie.write.complex.keygen.validation., hoodie.file.group.reader.";
+
+bool IsIgnored(const std::string& name) {
+  return name.ends_with("parallelism") ||
+         std::ranges::any_of(SplitList(kIgnored),
+                             [&](const std::string& start) { return name.starts_with(start); });
+}
+
+const Known* FindKnown(const std::string& name) {
+  for (const Known& known : kKnown) {
+    const std::vector<std::string> aliases = SplitList(known.aliases);
+    if (name == known.name || std::ranges::find(aliases, name) != aliases.end()) return &known;
+  }
+  return nullptr;
+}
+
+// `512M`, `1.5GB`, `64MiB` or plain bytes.
+std::optional<std::int64_t> ParseSize(std::string_view text) {
+  double number = 0;
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, number, std::chars_format::fixed);
+  std::string unit = ToUpper(Trim(std::string_view(end, last)));
+  if (unit.ends_with('B')) unit.pop_back();
+  if (unit.size() == 2 && unit.ends_with('I')) unit.pop_back();
+  const size_t power = unit.empty() ? 0 : std::string_view("KMGT").find(unit) + 1;
+  if (error != std::errc() || unit.size() > 1 || (power == 0 && !unit.empty())) return std::nullopt;
+  number *= static_cast<double>(std::uint64_t{1} << (10 * power));
+  return number >= 0 && number < 1e18 ? std::optional(static_cast<std::int64_t>(number))
+                                      : std::nullopt;
+}
+
+// The value in its one stored form.
+std::string CheckValue(const Known& known, const std::string& name, const std::string& value) {
+  const std::string_view kind = known.values;
+  const auto refuse = [&](std::string_view wanted) {
+    Fail(ErrorCode::kInvalidArgument, "option ", name, " is ", Quote(value), ", but must be ",
+         wanted);
+  };
+  if (kind == "text") return value;
+  if (kind == "size") {
+    const std::optional<std::int64_t> size = ParseSize(value);
+    if (!size) refuse("a number, which may end in K, M or G");
+    return std::to_string(size.value_or(0));
+  }
+  if (kind == "count") {
+    if (ParseInt(value).value_or(0) < 1) refuse("a whole number above 0");
+    return value;
+  }
+  const std::vector<std::string> choices = Split(kind == "bool" ? "true|false" : kind, '|');
+  for (const std::string& choice : choices) {
+    if (ToLower(choice) == ToLower(value)) return choice;
+  }
+  if (kind == "bool") refuse("true or false");
+  Fail(ErrorCode::kUnsupported, "option ", name, "=", Quote(value),
+       " is not supported; Parka accepts ", Join(choices, ", "));
+}
+
+std::optional<std::int64_t> FirstNumberIn(const char* path) {
+  std::string word;
+  std::ifstream(path) >> word;
+  return ParseInt(word);
+}
+
+int DefaultThreads() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
+  return static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+// A quarter of what the machine, the container and the process's limits allow, at most 2 GiB.
+std::int64_t DefaultMemory() {
+  std::int64_t allowed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  for (const char* path :
+       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    allowed = std::min(allowed, FirstNumberIn(path).value_or(allowed));
+  }
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) == 0 && limit.rlim_cur < static_cast<rlim_t>(allowed)) {
+      allowed = static_cast<std::int64_t>(limit.rlim_cur);
+    }
+  }
+  return std::clamp(allowed / 4, 16 * kMiB, 2048 * kMiB);
+}
+
+Compression CompressionOf(const std::string& codec, std::int64_t level) {
+  if (codec == "snappy") return {arrow::Compression::SNAPPY};
+  if (codec == "uncompressed" || codec == "none") return {arrow::Compression::UNCOMPRESSED};
+  const bool gzip = codec == "gzip";
+  if (level > (gzip ? 9 : 22)) {
+    Fail(ErrorCode::kInvalidArgument, kCodecLevel, " is at most 22 for zstd and 9 for gzip");
+  }
+  const int default_level = gzip ? 6 : 1;
+  return {gzip ? arrow::Compression::GZIP : arrow::Compression::ZSTD,
+          level > 0 ? static_cast<int>(level) : default_level};
+}
+
+}  // namespace
+
+void SortedOptions::Merge(const SortedOptions& later) {
+  for (const auto& [name, value] : later.table) table[name] = value;
+  for (const auto& [name, value] : later.writer) writer[name] = value;
+}
+
+SortedOptions SortOptions(const Options& options, const Note& note) {
+  SortedOptions sorted;
+  std::vector<std::string> ignored;
+  for (const auto& [name, given] : options) {
+    const std::string value(Trim(given));
+    if (name.starts_with(kTimeBased)) {
+      sorted.table[name] = value;
+    } else if (name.starts_with(kOldTimeBased)) {
+      sorted.table.emplace(std::string(kTimeBased) + name.substr(kOldTimeBased.size()), value);
+    } else if (const Known* known = FindKnown(name)) {
+      const std::string checked = CheckValue(*known, name, value);
+      Properties& target = known->scope == Scope::kTable ? sorted.table : sorted.writer;
+      if (target.emplace(known->name, checked).first->second != checked) {
+        Fail(ErrorCode::kInvalidArgument, "option ", name, " disagrees with another spelling of ",
+             known->name, "; give one");
+      }
+    } else if (IsIgnored(name)) {
+      ignored.push_back(name);
+    } else {
+      Fail(ErrorCode::kInvalidArgument, "option ", Quote(name),
+           " is unknown or unsupported, and could change the result. Check its spelling against "
+           "docs/options.md, or leave it out");
+    }
+  }
+  if (!ignored.empty()) {
+    note("ignoring options that only tune Hudi on Spark: " + Join(ignored, ", "));
+  }
+  static_cast<void>(Settings(sorted.writer));  // Refuses bad values now, not at the first use.
+  return sorted;
+}
+
+Properties ToStoredOptions(const Properties& writer) {
+  Properties stored;
+  for (const auto& [name, value] : writer) {
+    if (FindKnown(name)->scope == Scope::kWriter) stored[std::string(kStoredPrefix) + name] = value;
+  }
+  return stored;
+}
+
+Properties FromStoredOptions(const Properties& table_properties) {
+  Properties writer;
+  for (const auto& [key, value] : table_properties) {
+    if (!key.starts_with(kStoredPrefix)) continue;
+    const Known* known = FindKnown(key.substr(kStoredPrefix.size()));
+    if (known != nullptr && known->scope == Scope::kWriter) {
+      writer[known->name] = CheckValue(*known, key, value);
+    }
+  }
+  return writer;
+}
+
+Settings::Settings(const Properties& writer) {
+  const auto text = [&](const char* name) {
+    const auto found = writer.find(name);
+    return found == writer.end() ? "" : found->second;
+  };
+  const auto number = [&](const char* name, std::int64_t fallback) {
+    return ParseInt(text(name)).value_or(fallback);
+  };
+  static const std::int64_t default_memory = DefaultMemory();
+  memory_bytes = number(kMemory, default_memory);
+  if (memory_bytes < kMiB) {
+    Fail(ErrorCode::kInvalidArgument, "a memory budget of ", memory_bytes,
+         " bytes is too small; give at least 1M, with a unit, as in 512M");
+  }
+  // Each thread holds a few row groups at a time.
+  const std::int64_t threads_max = std::clamp<std::int64_t>(memory_bytes / (16 * kMiB), 1, 1024);
+  threads = static_cast<int>(
+      std::clamp<std::int64_t>(number(kThreads, DefaultThreads()), 1, threads_max));
+
+  const char* system_temp = std::getenv("TMPDIR");
+  spill_dir = text(kSpillDir);
+  // /tmp is often kept in memory.
+  if (spill_dir.empty()) spill_dir = system_temp && *system_temp != '\0' ? system_temp : "/var/tmp";
+  lock_wait_ms = number(kLockWait, 600'000);
+  if (!text(kZone).empty()) {
+    timeline_zone = TimeZone::Parse(text(kZone));
+    if (!timeline_zone) {
+      Fail(ErrorCode::kInvalidArgument, "option ", kZone, " is ", Quote(text(kZone)),
+           ", but must be UTC, LOCAL or an offset such as -06:00");
+    }
+  }
+
+  file_bytes = std::max<std::int64_t>(number(kFileSize, 120 * kMiB), 1);
+  small_file_bytes = std::min(number(kSmallFile, 100 * kMiB), file_bytes - (file_bytes / 6));
+  row_group_rows = std::min<std::int64_t>(number(kGroupRows, 65'536), std::int64_t{1} << 24);
+  row_group_bytes = std::min({number(kGroupSize, 32 * kMiB), 256 * kMiB, file_bytes / 4,
+                              memory_bytes / (std::int64_t{8} * threads)});
+  compression = CompressionOf(text(kCodec), number(kCodecLevel, 0));
+  parquet_log_blocks = text(kLogFormat) == "parquet";
+
+  null_for_missing_columns = text(kFillMissing) == "true";
+  combine_before_insert = text(kCombineInsert) == "true";
+  sort_by_key = text(kSortMode).ends_with("_SORT");
+  may_drop_indexes = text(kMetadata) == "false";
+  operation = text(kOperation);
+}
+
+}  // namespace parka

@@ -1,0 +1,60 @@
+// Options: which exist, how they are spelled, and what they mean for one call.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "format/parquet/encoder.h"
+#include "format/properties.h"
+#include "parka/options.h"
+#include "timeline/instant_time.h"
+
+namespace parka {
+
+using Note = std::function<void(const std::string&)>;
+
+// Options under one spelling each.
+struct SortedOptions {
+  Properties table;   // describe the table, under the keys of hoodie.properties
+  Properties writer;  // tune a call
+
+  // Entries of `later` win.
+  void Merge(const SortedOptions& later);
+};
+
+// Throws kInvalidArgument for an unknown option or a bad value, and kUnsupported for one that
+// asks for a feature Parka lacks. Options that only tune Spark are dropped with a note.
+SortedOptions SortOptions(const Options& options, const Note& note);
+
+// Writer options as they are kept in hoodie.properties, and back. They are stored under a prefix,
+// because Spark refuses a job whose own value differs from a stored one.
+Properties ToStoredOptions(const Properties& writer);
+Properties FromStoredOptions(const Properties& table_properties);
+
+struct Settings {
+  // `writer` is from SortedOptions.
+  explicit Settings(const Properties& writer);
+
+  int threads;
+  std::int64_t memory_bytes;
+  std::string spill_dir;
+  std::int64_t lock_wait_ms;
+  std::optional<TimeZone> timeline_zone;
+
+  std::int64_t file_bytes;
+  std::int64_t small_file_bytes;
+  std::int64_t row_group_rows;
+  std::int64_t row_group_bytes;  // in memory
+  Compression compression;
+  bool parquet_log_blocks;
+
+  bool null_for_missing_columns;
+  bool combine_before_insert;
+  bool sort_by_key;
+  bool may_drop_indexes;
+  std::string operation;  // Hudi's name for it, if an option gave one
+};
+
+}  // namespace parka

@@ -1,0 +1,277 @@
+#include "table/snapshot.h"
+
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <ranges>
+#include <tuple>
+
+#include "base/error.h"
+#include "format/avro/arrow_schema.h"
+#include "format/meta_columns.h"
+
+namespace parka {
+namespace {
+
+// Files are checked against this many commits, which is more than Hudi keeps active by default.
+constexpr size_t kCheckedCommitsMax = 32;
+constexpr int kFolderDepthMax = 64;
+
+void FindPartitions(const Storage& storage, const std::string& dir, int depth,
+                    std::vector<std::string>& partitions) {
+  if (depth > kFolderDepthMax) {
+    Fail(ErrorCode::kCorrupt, storage.Locate(dir), " is over ", kFolderDepthMax,
+         " folders deep; remove the link that leads back into the table");
+  }
+  const std::vector<DirEntry> entries = storage.List(dir);
+  // A table inside this table's folder is not part of it.
+  if (!dir.empty() && std::ranges::find(entries, kMetaDir, &DirEntry::name) != entries.end())
+    return;
+  const bool marked = std::ranges::any_of(entries, [](const DirEntry& entry) {
+    return !entry.is_dir && entry.name.starts_with(kPartitionMarkerName);
+  });
+  if (marked) partitions.push_back(dir);
+  if (marked && dir.empty()) return;
+  for (const DirEntry& entry : entries) {
+    if (entry.is_dir && entry.name != kMetaDir) {
+      FindPartitions(storage, JoinPath(dir, entry.name), depth + 1, partitions);
+    }
+  }
+}
+
+SchemaPtr ParseSchema(const TableState& table, const std::string& avro_schema) {
+  if (avro_schema.empty()) return arrow::schema(arrow::FieldVector());
+  return WithContext(ErrorCode::kCorrupt, "the schema of " + table.storage().Locate(""),
+                     [&] { return avro::ToArrowSchema(avro_schema); });
+}
+
+}  // namespace
+
+std::vector<std::string> ListPartitions(const Storage& storage) {
+  std::vector<std::string> partitions;
+  FindPartitions(storage, "", 0, partitions);
+  std::ranges::sort(partitions);
+  return partitions;
+}
+
+struct Snapshot::GroupFiles {
+  std::optional<BaseFileName> base;  // the newest that is included
+  std::vector<LogFileName> logs;
+};
+
+Snapshot::Snapshot(TablePtr table, Cutoff cutoff)
+    : table_(std::move(table)),
+      cutoff_(std::move(cutoff)),
+      commits_(IncludedCommits()),
+      avro_schema_(FindSchema()),
+      schema_(ParseSchema(*table_, avro_schema_)),
+      stored_schema_(WithMetaColumns(*schema_)),
+      keys_(table_->config().properties(), *schema_) {
+  // The newest state is whole whatever was cleaned.
+  if (!cutoff_.time.empty() && commits_.size() < table_->timeline().CompletedWrites().size()) {
+    const std::string horizon = table_->timeline().CleanHorizon();
+    if (cutoff_.time < horizon) {
+      Fail(ErrorCode::kHistoryGone, table_->storage().Locate(""), " cannot be read as of ",
+           cutoff_.time, ": its files were cleaned. The oldest usable instant is ", horizon);
+    }
+  }
+  NoteCommits();
+}
+
+Snapshot Snapshot::WithSchema(std::string avro_schema, KeyEncoding encoding) const {
+  Snapshot evolved = *this;
+  if (avro_schema != avro_schema_) {
+    evolved.schema_ = ParseSchema(*table_, avro_schema);
+    evolved.stored_schema_ = WithMetaColumns(*evolved.schema_);
+    evolved.avro_schema_ = std::move(avro_schema);
+  }
+  evolved.keys_ = KeyGenerator(table_->config().properties(), *evolved.schema_, encoding);
+  return evolved;
+}
+
+bool Snapshot::Includes(const std::string& time) const {
+  const Timeline& timeline = table_->timeline();
+  if (!timeline.IsCommitted(time)) return false;
+  if (cutoff_.time.empty()) return true;
+  if (time > cutoff_.time) return false;
+  if (!cutoff_.by_completion) return true;
+  // A compaction holds only what completed before it was requested.
+  const Instant* write = timeline.FindWrite(time);
+  return (write != nullptr && write->action == Action::kCompaction) ||
+         timeline.CompletionOf(time) <= cutoff_.time;
+}
+
+std::vector<Instant> Snapshot::IncludedCommits() const {
+  std::vector<Instant> commits = table_->timeline().CompletedWrites();
+  std::erase_if(commits, [this](const Instant& commit) { return !Includes(commit.time); });
+  return commits;
+}
+
+std::string Snapshot::FindSchema() const {
+  const Timeline& timeline = table_->timeline();
+  // A service stores the schema it started with, which a concurrent write may have outgrown.
+  const auto schema_in = [&](auto&& commits, bool of_services) -> std::string {
+    for (const Instant& commit : commits) {
+      const auto metadata = timeline.MetadataOf(commit);
+      const auto schema = metadata->extra.find(kSchemaKey);
+      if (metadata->IsTableService() == of_services && schema != metadata->extra.end() &&
+          schema->second.find("\"fields\"") != std::string::npos) {
+        return schema->second;
+      }
+    }
+    return "";
+  };
+  std::string schema = schema_in(commits_ | std::views::reverse, false);
+  if (schema.empty()) schema = schema_in(commits_ | std::views::reverse, true);
+  // Before the active timeline, the nearest later schema has every column of the time.
+  if (schema.empty() && !cutoff_.time.empty())
+    schema = schema_in(timeline.CompletedWrites(), false);
+  if (schema.empty()) schema = table_->config().Get(property::kCreateSchema);
+  if (schema.empty()) return schema;
+  return WithContext(ErrorCode::kCorrupt, "the schema of " + table_->storage().Locate(""),
+                     [&] { return avro::RemoveMetaColumns(schema); });
+}
+
+void Snapshot::NoteCommits() {
+  for (size_t i = 0; i < commits_.size(); ++i) {
+    const Instant& commit = commits_[i];
+    const bool recent = commits_.size() - i <= kCheckedCommitsMax;
+    if (!recent && CompletedAction(commit.action) != Action::kReplaceCommit) continue;
+    const auto metadata = table_->timeline().MetadataOf(commit);
+    if (metadata->replaced) {
+      for (const auto& [partition, file_ids] : *metadata->replaced) {
+        for (const std::string& file_id : file_ids) replaced_.insert({partition, file_id});
+      }
+    }
+    if (!recent) continue;
+    for (const WriteStat& stat : metadata->stats) {
+      if (stat.path.empty()) continue;
+      recently_written_[{stat.partition, stat.file_id}].push_back(
+          {commit.time, BaseName(stat.path), stat.bytes});
+    }
+  }
+  for (const FileGroupId& group : replaced_) recently_written_.erase(group);
+}
+
+std::vector<std::string> Snapshot::RecentFileIds() const {
+  std::vector<std::string> ids;
+  for (const auto& [group, files] : recently_written_) ids.push_back(group.file_id);
+  return ids;
+}
+
+std::vector<std::string> Snapshot::Partitions() const {
+  std::vector<std::string> partitions = ListPartitions(table_->storage());
+  // One that a commit names but the listing lacks has lost its folder or its marker.
+  for (const auto& [group, files] : recently_written_) {
+    const auto place = std::ranges::lower_bound(partitions, group.partition);
+    if (place == partitions.end() || *place != group.partition) {
+      partitions.insert(place, group.partition);
+    }
+  }
+  return partitions;
+}
+
+FileSlice Snapshot::ChooseSlice(const FileGroupId& group, GroupFiles files) const {
+  const Timeline& timeline = table_->timeline();
+  FileSlice slice{.group = group, .base = std::move(files.base)};
+  const std::string start = slice.base ? slice.base->instant : "";
+  const bool per_commit = timeline.layout().has_completion_times;
+  for (LogFileName& log : files.logs) {
+    // A version 6 log is named after its slice, and only its blocks say who wrote them.
+    const bool belongs =
+        per_commit ? Includes(log.instant) &&
+                         (log.instant >= start || timeline.CompletionOf(log.instant) >= start)
+                   : log.instant >= start && (cutoff_.time.empty() || log.instant <= cutoff_.time);
+    if (belongs) slice.logs.push_back({.name = std::move(log)});
+  }
+
+  const auto plan = timeline.compacting().find(group);
+  const auto merge_order = [&](const LogFile& log) {
+    const LogFileName& name = log.name;
+    const bool after_plan = per_commit && plan != timeline.compacting().end() &&
+                            timeline.CompletionOf(name.instant) >= plan->second;
+    return std::tuple<bool, const std::string&, int, const std::string&>(
+        after_plan, name.instant, name.version, name.write_token);
+  };
+  std::ranges::sort(slice.logs, {}, merge_order);
+  return slice;
+}
+
+void Snapshot::CheckAgainstCommits(FileSlice& slice) const {
+  const auto written = recently_written_.find(slice.group);
+  if (written == recently_written_.end()) return;
+  const std::string start = slice.base ? slice.base->instant : "";
+  for (const Written& file : written->second) {
+    bool accounted_for = true;
+    if (const auto base = BaseFileName::Parse(file.name)) {
+      accounted_for = base->instant <= start;
+      // A retried task can leave a second file, and the commit names the right one.
+      if (base->instant == start) slice.base = base;
+    } else if (const auto name = LogFileName::Parse(file.name); name && !name->cdc) {
+      const auto log = std::ranges::find(slice.logs, file.name,
+                                         [](const LogFile& l) { return l.name.ToString(); });
+      accounted_for = log != slice.logs.end() || name->instant < start;
+      if (log != slice.logs.end()) {
+        log->committed_bytes += file.bytes;
+        log->committed_by.push_back(file.commit);
+      }
+    }
+    if (!accounted_for) {
+      Fail(cutoff_.time.empty() ? ErrorCode::kCorrupt : ErrorCode::kHistoryGone,
+           table_->storage().Locate(JoinPath(slice.group.partition, file.name)),
+           " is missing, although commit ", file.commit,
+           " wrote it. Restore it from a copy, or read as of another time");
+    }
+  }
+}
+
+std::vector<FileSlice> Snapshot::Slices(const std::string& partition) const {
+  std::map<std::string, GroupFiles> groups;
+  for (auto written = recently_written_.lower_bound({partition, ""});
+       written != recently_written_.end() && written->first.partition == partition; ++written) {
+    groups.try_emplace(written->first.file_id);
+  }
+  for (const DirEntry& entry : table_->storage().List(partition)) {
+    if (entry.is_dir) continue;
+    if (auto base = BaseFileName::Parse(entry.name)) {
+      if (!Includes(base->instant)) continue;
+      std::optional<BaseFileName>& newest = groups[base->file_id].base;
+      if (!newest || std::tie(base->instant, base->write_token) >
+                         std::tie(newest->instant, newest->write_token)) {
+        newest = std::move(base);
+      }
+    } else if (auto log = LogFileName::Parse(entry.name); log && !log->cdc) {
+      groups[log->file_id].logs.push_back(*log);
+    }
+  }
+
+  std::vector<FileSlice> slices;
+  for (auto& [file_id, files] : groups) {
+    const FileGroupId group{partition, file_id};
+    if (replaced_.contains(group)) continue;
+    FileSlice slice = ChooseSlice(group, std::move(files));
+    CheckAgainstCommits(slice);
+    if (slice.base && slice.base->extension != "parquet") {
+      Fail(ErrorCode::kUnsupported, table_->storage().Locate(slice.PathOf(*slice.base)),
+           " is not a Parquet file; Parka supports only Parquet base files");
+    }
+    if (slice.base || !slice.logs.empty()) slices.push_back(std::move(slice));
+  }
+  // Parka numbers a commit's new groups in their ids, so a load reads back in the order given.
+  std::ranges::stable_sort(slices, {}, [](const FileSlice& slice) {
+    return std::pair(slice.group.file_id.substr(0, slice.group.file_id.rfind('-')),
+                     slice.group.file_id.size());
+  });
+  std::ranges::stable_sort(slices, {}, &FileSlice::instant);
+  return slices;
+}
+
+std::vector<FileSlice> Snapshot::AllSlices() const {
+  std::vector<FileSlice> slices;
+  for (const std::string& partition : Partitions()) {
+    std::ranges::move(Slices(partition), std::back_inserter(slices));
+  }
+  return slices;
+}
+
+}  // namespace parka

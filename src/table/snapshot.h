@@ -1,0 +1,86 @@
+// The schema and the files of a table at one point of its timeline.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/arrow_types.h"
+#include "table/file_slice.h"
+#include "table/key_generator.h"
+#include "table/table_state.h"
+
+namespace parka {
+
+// Which commits a snapshot holds.
+struct Cutoff {
+  std::string time;            // inclusive; empty for all
+  bool by_completion = false;  // otherwise by requested time
+};
+
+// Immutable and thread-safe. Folders are listed when asked for.
+class Snapshot {
+ public:
+  // Throws kHistoryGone for a cutoff that cleaning has passed.
+  explicit Snapshot(TablePtr table, Cutoff cutoff = {});
+
+  // The same files, read and keyed as a write that evolves the schema needs them.
+  Snapshot WithSchema(std::string avro_schema, KeyEncoding encoding) const;
+
+  const TableState& table() const { return *table_; }
+  const TablePtr& table_ptr() const { return table_; }
+  // Whether the write with this requested time is committed and within the cutoff.
+  bool Includes(const std::string& time) const;
+  // The active writes that it includes, by requested time.
+  const std::vector<Instant>& commits() const { return commits_; }
+
+  // Without meta columns. Empty, and without fields, for a table that has no schema yet.
+  const std::string& avro_schema() const { return avro_schema_; }
+  const SchemaPtr& schema() const { return schema_; }
+  // With them: the layout of stored rows.
+  const SchemaPtr& stored_schema() const { return stored_schema_; }
+  // With the default encoding, unless from WithSchema; see table/key_encoding.h.
+  const KeyGenerator& keys() const { return keys_; }
+
+  std::vector<std::string> Partitions() const;
+  // The live file groups, oldest first. Throws kCorrupt if a file that a recent commit wrote is
+  // missing, so that a query never answers from an older one.
+  std::vector<FileSlice> Slices(const std::string& partition) const;
+  std::vector<FileSlice> AllSlices() const;
+  // File groups that recent commits wrote to.
+  std::vector<std::string> RecentFileIds() const;
+
+ private:
+  struct Written {
+    std::string commit;
+    std::string name;
+    std::int64_t bytes;
+  };
+  struct GroupFiles;
+
+  std::vector<Instant> IncludedCommits() const;
+  std::string FindSchema() const;
+  void NoteCommits();
+  FileSlice ChooseSlice(const FileGroupId& group, GroupFiles files) const;
+  void CheckAgainstCommits(FileSlice& slice) const;
+
+  TablePtr table_;
+  Cutoff cutoff_;
+  std::vector<Instant> commits_;
+  std::string avro_schema_;
+  SchemaPtr schema_;
+  SchemaPtr stored_schema_;
+  KeyGenerator keys_;
+  std::set<FileGroupId> replaced_;
+  std::map<FileGroupId, std::vector<Written>> recently_written_;
+};
+
+using SnapshotPtr = std::shared_ptr<const Snapshot>;
+
+// Every folder that is marked as a partition, sorted.
+std::vector<std::string> ListPartitions(const Storage& storage);
+
+}  // namespace parka

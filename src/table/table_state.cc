@@ -1,0 +1,40 @@
+#include "table/table_state.h"
+
+#include "base/error.h"
+#include "table/definition.h"
+#include "table/file_names.h"
+#include "table/gate.h"
+
+namespace parka {
+namespace {
+
+Properties WriterOptions(const TableConfig& stored, const SortedOptions& options) {
+  Properties writer = options.writer;
+  writer.merge(FromStoredOptions(stored.properties()));
+  return writer;
+}
+
+}  // namespace
+
+TableConfig LoadReadableConfig(const Storage& storage) {
+  std::optional<TableConfig> config = TableConfig::Load(storage);
+  if (!config) {
+    Fail(ErrorCode::kTableNotFound, storage.Locate(""), " is not a Hudi table: it has no ",
+         kPropertiesPath, ". Check the path, or write to it to create a table");
+  }
+  CheckReadable(storage, *config);
+  return std::move(*config);
+}
+
+TablePtr TableState::Load(const TableContext& context) {
+  return std::make_shared<const TableState>(context, LoadReadableConfig(*context.storage));
+}
+
+TableState::TableState(TableContext context, TableConfig stored)
+    : context_(std::move(context)),
+      stored_config_(std::move(stored)),
+      config_(ReconcileOptions(stored_config_, context_.options), stored_config_.comments()),
+      settings_(WriterOptions(stored_config_, context_.options)),
+      timeline_(context_.storage, config_.timeline_layout(), context_.commits) {}
+
+}  // namespace parka

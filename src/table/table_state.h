@@ -1,0 +1,61 @@
+// A table as one call finds it.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/arrow_types.h"
+#include "parka/options.h"
+#include "storage/storage.h"
+#include "table/settings.h"
+#include "table/table_config.h"
+#include "timeline/timeline.h"
+
+namespace parka {
+
+// What stays the same from call to call.
+struct TableContext {
+  std::shared_ptr<Storage> storage;
+  std::shared_ptr<const Clock> clock = std::make_shared<Clock>();
+  std::shared_ptr<CommitCache> commits = std::make_shared<CommitCache>();
+  SortedOptions options;
+  Callbacks callbacks;
+
+  void Note(const std::string& message) const {
+    if (callbacks.note) callbacks.note(message);
+  }
+  void CheckInterrupted() const {
+    if (callbacks.interrupted && callbacks.interrupted())
+      Fail(ErrorCode::kInterrupted, "interrupted");
+  }
+};
+
+// Immutable and thread-safe.
+class TableState {
+ public:
+  // Reads the configuration and the timeline, and refuses a table that Parka cannot read.
+  static std::shared_ptr<const TableState> Load(const TableContext& context);
+  TableState(TableContext context, TableConfig stored);
+
+  const TableContext& context() const { return context_; }
+  Storage& storage() const { return *context_.storage; }
+  // As on disk, and with this call's options laid over it.
+  const TableConfig& stored_config() const { return stored_config_; }
+  const TableConfig& config() const { return config_; }
+  const Settings& settings() const { return settings_; }
+  const Timeline& timeline() const { return timeline_; }
+
+ private:
+  TableContext context_;
+  TableConfig stored_config_;
+  TableConfig config_;
+  Settings settings_;
+  Timeline timeline_;
+};
+
+// Throws kTableNotFound, or refuses a table that Parka cannot read.
+TableConfig LoadReadableConfig(const Storage& storage);
+
+using TablePtr = std::shared_ptr<const TableState>;
+
+}  // namespace parka

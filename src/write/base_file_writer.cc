@@ -1,0 +1,113 @@
+#include "write/base_file_writer.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/rows.h"
+#include "table/file_names.h"
+
+namespace parka {
+namespace {
+
+constexpr const char* kFilterKey = "org.apache.hudi.bloomfilter";
+constexpr const char* kFilterTypeKey = "hoodie_bloom_filter_type_code";
+
+// Hudi's BLOOM index fails on a file without a filter. This one says "maybe" to every key. It is
+// the Base64 of a dynamic filter of one row with 1 hash and 8 bits, all set:
+//   ffffffff 00000001 01 00000008 | 0000ea60 00000001 00000001 | ffffffff 00000001 01 00000008 ff
+constexpr const char* kAllOnesFilter = "/////wAAAAEBAAAACAAA6mAAAAABAAAAAf////8AAAABAQAAAAj/";
+
+bool IsAscii(const thrift::Value* bound) {
+  return bound != nullptr &&
+         std::ranges::all_of(bound->bytes, [](unsigned char c) { return c < 0x80; });
+}
+
+}  // namespace
+
+BaseFileWriter::BaseFileWriter(WriteContext& context, std::string partition)
+    : context_(context), partition_(std::move(partition)), id_prefix_(NewFileIdPrefix()) {}
+
+void BaseFileWriter::Open(const std::string& file_id, MarkerType type) {
+  const std::string name =
+      BaseFileName{file_id, kWriteToken, context_.transaction().time()}.ToString();
+  file_ = std::make_unique<OpenFile>(OpenFile{
+      .splicer = {context_.transaction().CreateFile(partition_, name, type),
+                  context_.encoder().empty_footer()},
+      .stat = {.partition = partition_, .file_id = file_id, .path = JoinPath(partition_, name)}});
+}
+
+void BaseFileWriter::Continue(const GroupPlan& plan, const ParquetFile* old_base) {
+  Open(plan.slice.group.file_id, MarkerType::kMerge);
+  WriteStat& stat = file_->stat;
+  stat.prev_commit = plan.slice.instant();
+  if (plan.slice.base) stat.prev_base_file = plan.slice.base->ToString();
+  stat.inserts = plan.revived;
+  stat.updates = std::ssize(plan.updates) - plan.revived;
+  stat.deletes = std::ssize(plan.deletes);
+  if (old_base == nullptr || !plan.slice.logs.empty()) return;
+  for (const char* key : {kFilterKey, kFilterTypeKey}) {
+    if (auto value = old_base->KeyValue(key)) file_->old_filter[key] = std::move(*value);
+  }
+}
+
+// Hudi compares the range by UTF-16 unit, which agrees with Parquet's bytes for ASCII bounds.
+void BaseFileWriter::NoteKeyRange(const EncodedColumn& keys) {
+  const thrift::Value* stats = keys[0].meta.Find(chunk_meta::kStatistics);
+  const thrift::Value* min = stats != nullptr ? stats->Find(statistics::kMin) : nullptr;
+  const thrift::Value* max = stats != nullptr ? stats->Find(statistics::kMax) : nullptr;
+  if (!IsAscii(min) || !IsAscii(max)) {
+    file_->has_key_range = false;
+    return;
+  }
+  file_->min_key = file_->splicer.rows() == 0 ? min->bytes : std::min(file_->min_key, min->bytes);
+  file_->max_key = std::max(file_->max_key, max->bytes);
+}
+
+void BaseFileWriter::Keep(EncodedRowGroup group, std::int64_t inserts) {
+  if (group.rows == 0) return;
+  const ParquetEncoder& encoder = context_.encoder();
+  constexpr int kPath = WriteContext::kPartitionPath;
+  if (context_.populates_meta_columns()) {
+    group.columns[kPath] = encoder.EncodeConstant(kPath, partition_, group.rows);
+  } else {
+    std::vector<ArrayPtr> columns(kPath + 1);
+    columns[kPath] = Nulls(arrow::utf8(), group.rows);
+    group.columns[kPath] = encoder.Encode(columns, group.rows).columns[kPath];
+  }
+  group.columns[WriteContext::kFileName] =
+      encoder.EncodeConstant(WriteContext::kFileName, BaseName(file_->stat.path), group.rows);
+  NoteKeyRange(group.columns[WriteContext::kRecordKey]);
+  file_->stat.inserts += inserts;
+  file_->splicer.Append(std::move(group));
+}
+
+void BaseFileWriter::Add(EncodedRowGroup group) {
+  if (file_ && file_->splicer.rows() > 0 &&
+      file_->splicer.size() + (group.size() / 2) > context_.settings().file_bytes) {
+    Close();
+  }
+  if (!file_) Open(Concat(id_prefix_, "-", new_groups_++), MarkerType::kCreate);
+  const std::int64_t rows = group.rows;
+  Keep(std::move(group), rows);
+}
+
+void BaseFileWriter::Close() {
+  if (!file_) return;
+  std::map<std::string, std::string> footer;
+  if (file_->stat.inserts == 0 && file_->old_filter.contains(kFilterKey)) {
+    footer = std::move(file_->old_filter);
+  } else if (context_.populates_meta_columns()) {
+    footer = {{kFilterKey, kAllOnesFilter}, {kFilterTypeKey, "DYNAMIC_V0"}};
+  }
+  if (file_->has_key_range && file_->splicer.rows() > 0) {
+    footer["hoodie_min_record_key"] = file_->min_key;
+    footer["hoodie_max_record_key"] = file_->max_key;
+  }
+  file_->splicer.Close(footer);
+  file_->stat.writes = file_->splicer.rows();
+  file_->stat.bytes = file_->splicer.size();
+  context_.AddStat(std::move(file_->stat));
+  file_.reset();
+}
+
+}  // namespace parka

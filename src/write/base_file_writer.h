@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "format/parquet/parquet_file.h"
+#include "format/parquet/splicer.h"
+#include "write/write_context.h"
+#include "write/write_plan.h"
+
+namespace parka {
+
+// Writes row groups to base files of one partition, starting a new file group whenever the bytes
+// written reach the target size. It adds the partition path and the file name. Not thread-safe.
+class BaseFileWriter {
+ public:
+  BaseFileWriter(WriteContext& context, std::string partition);
+
+  // Makes the first file the next version of an existing group. `old_base` may be null.
+  void Continue(const GroupPlan& plan, const ParquetFile* old_base);
+  // Rows that must stay in that group, of which `inserts` are new.
+  void Keep(EncodedRowGroup group, std::int64_t inserts = 0);
+  // New rows, for whichever file has room.
+  void Add(EncodedRowGroup group);
+  // Closes the current file, if there is one, and records its statistics.
+  void Close();
+
+ private:
+  void Open(const std::string& file_id, MarkerType type);
+  void NoteKeyRange(const EncodedColumn& keys);
+
+  WriteContext& context_;
+  const std::string partition_;
+  const std::string id_prefix_;
+  int new_groups_ = 0;
+
+  struct OpenFile {
+    ParquetSplicer splicer;
+    WriteStat stat;
+    std::map<std::string, std::string> old_filter;  // still valid if no key is added
+    bool has_key_range = true;
+    std::string min_key;
+    std::string max_key;
+  };
+  std::unique_ptr<OpenFile> file_;
+};
+
+}  // namespace parka

@@ -1,0 +1,58 @@
+// From conformed input to rows that are checked, keyed and ready to stage.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "table/conform.h"
+#include "table/snapshot.h"
+
+namespace parka {
+
+// A staged row is the input's columns, then its record key where that is needed as text, then a
+// flag under this name if the input can mark deletes.
+inline constexpr const char* kDeleteFlagColumn = "_parka:delete";
+
+enum class Intent : std::uint8_t {
+  kAppend,  // rows are added without a look at their keys; marked deletes are dropped
+  kMerge,   // rows are matched by key
+  kDelete,  // the same, and every row is a delete
+};
+
+struct IncomingBatch {
+  BatchPtr rows;
+  PartitionedRows partitions;
+};
+
+class Incoming {
+ public:
+  // `snapshot` has the schema being written. Both must outlive this.
+  Incoming(ConformedSource& source, const Snapshot& snapshot, Intent intent,
+           std::string source_name);
+
+  const SchemaPtr& schema() const { return schema_; }
+  // A bad key, partition or ordering value throws kInvalidInput, naming its row.
+  std::optional<IncomingBatch> Next();
+
+  std::int64_t rows_read() const { return rows_read_; }
+  // Known after the first Next: rows for a table without a key can be merged only if they come
+  // with their `_hoodie_record_key`, and are appended otherwise.
+  Intent intent() const { return intent_; }
+
+ private:
+  void RequireColumns(const std::vector<std::string>& paths, std::string_view role) const;
+  void CheckOrdering(const ConformedBatch& batch) const;
+  ArrayPtr RecordKeys(const ConformedBatch& batch) const;
+  ArrayPtr DeleteFlags(const ConformedBatch& batch) const;
+
+  ConformedSource& source_;
+  const Snapshot& snapshot_;
+  Intent intent_;
+  const std::string source_name_;
+  const bool stages_record_keys_;
+  const bool stages_delete_flags_;
+  SchemaPtr schema_;
+  std::int64_t rows_read_ = 0;
+};
+
+}  // namespace parka

@@ -1,0 +1,89 @@
+#include "write/new_table.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "commit/table_lock.h"
+#include "table/definition.h"
+#include "table/file_names.h"
+#include "table/snapshot.h"
+
+namespace parka {
+namespace {
+
+// A new table would take the files of a former one for its own archived commits.
+void CheckVacant(const Storage& storage) {
+  std::string occupant;
+  for (const DirEntry& entry : storage.List("")) {
+    if ((!entry.name.starts_with('.') && entry.name != "lost+found") ||
+        entry.name.starts_with(kPartitionMarkerName)) {
+      occupant = entry.name;
+    }
+  }
+  for (const char* dir : {kMetaDir, ".hoodie/timeline"}) {
+    for (const DirEntry& entry : storage.List(dir)) {
+      if (ParseInstantFileName(entry.name)) occupant = JoinPath(dir, entry.name);
+    }
+  }
+  // The files may be those of a writer that has just created the table.
+  if (!occupant.empty() && !TableConfig::Load(storage)) {
+    Fail(ErrorCode::kInvalidArgument, storage.Locate(""),
+         " is not a Hudi table, and holds other files, such as ", Quote(occupant),
+         ". Give a new or empty folder");
+  }
+}
+
+}  // namespace
+
+NewTable::NewTable(const TableContext& context)
+    : context_(context), had_folder_(context.storage->Stat("").has_value()) {
+  CheckVacant(*context.storage);
+  lock_ = LockTable(context);
+  is_missing_ = !TableConfig::Load(*context.storage);
+  for (const DirEntry& entry : context.storage->List("")) {
+    if (entry.name != kMetaDir) found_.insert(entry.name);
+  }
+}
+
+void NewTable::Create(const arrow::Schema& schema) {
+  Storage& storage = *context_.storage;
+  const TableConfig config = DefineTable(context_.options, schema, BaseName(storage.Locate("")));
+  const TimelineLayout layout = config.timeline_layout();
+  for (const std::string& dir :
+       {layout.history_dir, std::string(kMarkersDir), JoinPath(kMetaDir, ".schema"),
+        JoinPath(kMetaDir, ".aux/.bootstrap/.fileids"),
+        JoinPath(kMetaDir, ".aux/.bootstrap/.partitions")}) {
+    storage.MakeDir(dir);
+  }
+  if (!storage.PutIfAbsent(kPropertiesPath, config.Format())) {
+    is_missing_ = false;
+    Fail(ErrorCode::kTableExists, "another writer has just created ", storage.Locate(""),
+         "; try again");
+  }
+  storage.Sync({kPropertiesPath, ""});
+}
+
+NewTable::~NewTable() {
+  if (kept_ || !is_missing_) return;
+  try {
+    Storage& storage = *context_.storage;
+    if (const std::optional<TableConfig> config = TableConfig::Load(storage)) {
+      if (!Timeline(context_.storage, config->timeline_layout(), context_.commits)
+               .CompletedWrites()
+               .empty())
+        return;
+    }
+    // Only what a write makes is removed: the marked partitions, then the table's own folder.
+    for (const std::string& partition : ListPartitions(storage)) {
+      const std::string top = partition.empty() ? kPartitionMarkerName : Split(partition, '/')[0];
+      if (!found_.contains(top)) storage.RemoveTree(top);
+    }
+    storage.Remove(kPropertiesPath);
+    storage.RemoveTree(kMetaDir);
+    if (!had_folder_) storage.RemoveEmptyDir("");
+  } catch (...) {  // NOLINT(bugprone-empty-catch): what remains is an empty table or a folder
+  }
+}
+
+}  // namespace parka

@@ -1,0 +1,250 @@
+#include "write/operations.h"
+
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "commit/table_lock.h"
+#include "format/meta_columns.h"
+#include "scan/slice_scan.h"
+#include "table/column_names.h"
+#include "table/definition.h"
+#include "write/loader.h"
+#include "write/new_table.h"
+#include "write/planner.h"
+#include "write/write_session.h"
+
+namespace parka {
+namespace {
+
+// Hudi's WriteOperationType names, in the order of Operation.
+constexpr std::array<const char*, 6> kOperationNames = {
+    "UPSERT", "INSERT", "BULK_INSERT", "DELETE", "INSERT_OVERWRITE_TABLE", "INSERT_OVERWRITE"};
+
+std::string NameOperation(const Settings& settings, const std::string& name) {
+  if (!settings.operation.empty() && ToUpper(settings.operation) != name) {
+    Fail(ErrorCode::kInvalidArgument, "the option hoodie.datasource.write.operation says ",
+         settings.operation, ", but the write is ", ToLower(name), "; leave the option out");
+  }
+  return name;
+}
+
+std::vector<std::string> SortColumns(const Snapshot& snapshot, const WriteRequest& request) {
+  const bool loads = request.operation != Operation::kUpsert &&
+                     request.operation != Operation::kInsert &&
+                     request.operation != Operation::kDelete;
+  if (!loads && !request.sort_by.empty()) {
+    Fail(ErrorCode::kInvalidArgument, "only a bulk insert or an overwrite can sort its rows");
+  }
+  if (loads && request.sort_by.empty() && snapshot.table().settings().sort_by_key) {
+    return snapshot.keys().key_fields();
+  }
+  std::vector<std::string> paths;
+  for (const std::string& name : request.sort_by) {
+    const std::optional<std::string> path = ResolveColumn(snapshot.schema()->fields(), name);
+    if (!path || !OrderingValues::CanOrder(*FindField(*snapshot.schema(), *path)->type())) {
+      Fail(ErrorCode::kInvalidArgument, "cannot sort by ", Quote(name),
+           ": it is not a column of single values. The columns are ",
+           ListNames(snapshot.schema()->fields()));
+    }
+    paths.push_back(*path);
+  }
+  return paths;
+}
+
+std::vector<PartitionPlan> PlanAll(WriteSession& session, const StagedRows& staged,
+                                   const PlanOptions& options,
+                                   const std::vector<std::string>& sort_by) {
+  const Planner planner(session.snapshot(), staged, options, session.executor());
+  std::vector<PartitionPlan> plans(staged.partitions());
+  const auto planned = std::make_shared<std::atomic<std::int64_t>>();
+  session.ShowProgress("locating", "partitions", std::ssize(plans),
+                       [planned] { return planned->load(); });
+  session.executor().ParallelFor(plans.size(), [&](size_t i) {
+    plans[i] = planner.Plan(i);
+    if (!sort_by.empty()) SortRows(staged, sort_by, plans[i].inserts);
+    ++*planned;
+  });
+  return plans;
+}
+
+Commit WriteConformed(WriteSession& session, ConformedSource& source,
+                      const std::string& source_name, const WriteRequest& request) {
+  const Operation operation = request.operation;
+  session.UseSchema(operation == Operation::kDelete ? *session.snapshot().schema()
+                                                    : *source.schema());
+  const Snapshot& snapshot = session.snapshot();
+  const bool keyless = snapshot.keys().key_fields().empty();
+  const std::vector<std::string> sort_by = SortColumns(snapshot, request);
+
+  WriteSession::Change change{
+      .operation =
+          NameOperation(session.settings(), kOperationNames[static_cast<size_t>(operation)])};
+  if (operation == Operation::kOverwriteTable) {
+    change.replaces = [&, all = snapshot.Partitions()](const auto&) {
+      return session.GroupsOf(all);
+    };
+  } else if (operation == Operation::kOverwritePartitions) {
+    change.replaces = [&](const auto& written) { return session.GroupsOf(written); };
+  }
+  PlanOptions options{
+      .intent = Intent::kAppend,
+      .locate = operation == Operation::kUpsert || operation == Operation::kDelete,
+      .fill_small_files = operation == Operation::kUpsert ||
+                          (operation == Operation::kInsert && !snapshot.commits().empty())};
+  if (operation == Operation::kDelete) {
+    options.intent = Intent::kDelete;
+  } else if (options.locate || (session.settings().combine_before_insert && !keyless)) {
+    options.intent = Intent::kMerge;
+  }
+
+  Incoming incoming(source, snapshot, options.intent, source_name);
+  session.ShowProgress("reading", "rows", 0, [&incoming] { return incoming.rows_read(); });
+  std::optional<IncomingBatch> batch = incoming.Next();
+  if (!batch && operation != Operation::kOverwriteTable) return {.skipped = incoming.rows_read()};
+
+  if (batch && options.intent == Intent::kAppend && !options.fill_small_files && sort_by.empty()) {
+    change.write_files = [&](WriteContext& context) {
+      StreamToNewGroups(context, std::move(*batch), incoming);
+    };
+    Commit commit = session.Run(change);
+    commit.skipped = incoming.rows_read() - commit.inserted;
+    return commit;
+  }
+
+  StagedRows staged(incoming.schema(), session.settings());
+  for (; batch; batch = incoming.Next()) {
+    session.executor().CheckInterrupted();
+    staged.Add(batch->rows, batch->partitions);
+  }
+  options.intent = incoming.intent();
+  std::vector<PartitionPlan> plans = PlanAll(session, staged, options, sort_by);
+  std::int64_t skipped = incoming.rows_read();
+  for (const PartitionPlan& plan : plans) skipped -= plan.effective_rows;
+  Commit commit = session.Run(std::move(change), staged, std::move(plans));
+  commit.skipped = skipped;
+  return commit;
+}
+
+ConformOptions ConformFor(Operation operation, const Settings& settings) {
+  return {.purpose = operation == Operation::kDelete ? ConformOptions::Purpose::kKeys
+                                                     : ConformOptions::Purpose::kRows,
+          .null_for_missing_columns = settings.null_for_missing_columns};
+}
+
+// Stages the keys of the rows that pass `plan`'s filter, and returns where those rows are.
+RowPositions StageMatches(WriteSession& session, const ScanPlan& plan, StagedRows& staged) {
+  RowPositions matches;
+  std::mutex mutex;
+  const KeyReader keys(*plan.snapshot);
+  session.executor().ParallelFor(plan.slices.size(), [&](size_t i) {
+    const FileSlice& slice = plan.slices[i];
+    const SliceScan scan(plan, slice, session.executor());
+    std::vector<std::vector<std::int64_t>> positions(scan.parts());
+    session.executor().ParallelFor(positions.size(), [&](size_t part) {
+      scan.Read(
+          static_cast<int>(part),
+          [&](BatchPtr rows) {
+            if (!keys.key_column()) {
+              const ArrayPtr computed = plan.snapshot->keys().RecordKeys(
+                  *rows, [](std::int64_t) { return "a stored row"; });
+              rows = arrow::RecordBatch::Make(staged.schema(), rows->num_rows(), {computed});
+            }
+            const std::scoped_lock lock(mutex);
+            staged.Add(rows,
+                       {{slice.group.partition}, std::vector<std::uint32_t>(rows->num_rows())});
+            return true;
+          },
+          &positions[part]);
+    });
+    const std::scoped_lock lock(mutex);
+    for (const std::vector<std::int64_t>& some : positions) {
+      if (!some.empty()) std::ranges::copy(some, std::back_inserter(matches[slice.group]));
+    }
+  });
+  return matches;
+}
+
+}  // namespace
+
+SourceHints HintsFor(const TableContext& context, const Snapshot* snapshot) {
+  const Properties& options = context.options.table;
+  SourceHints hints{.key_columns = FieldNames(options, property::kKeyFields),
+                    .ordering_columns = FieldNames(options, property::kOrderingFields),
+                    .partition_columns = FieldNames(options, property::kPartitionFields),
+                    .note = [&context](const std::string& message) { context.Note(message); },
+                    .poll = [&context] { context.CheckInterrupted(); }};
+  if (snapshot == nullptr) return hints;
+  if (snapshot->schema()->num_fields() > 0) hints.table_schema = snapshot->schema();
+  const TableConfig& config = snapshot->table().config();
+  hints.key_columns = FieldNames(config.properties(), property::kKeyFields);
+  hints.ordering_columns = config.merge_rules().ordering_fields;
+  hints.partition_columns = FieldNames(config.properties(), property::kPartitionFields);
+  return hints;
+}
+
+Commit WriteRows(const TableContext& context, RowSource& source, const WriteRequest& request) {
+  if (request.create_if_missing && request.operation != Operation::kDelete &&
+      !TableConfig::Load(*context.storage)) {
+    NewTable table(context);
+    if (table.is_missing()) {
+      ConformedSource conformed(source, HintsFor(context, nullptr), {});
+      table.Create(*conformed.schema());
+      WriteSession session(context);
+      const Commit commit = WriteConformed(session, conformed, source.Name(), request);
+      table.Keep();
+      return commit;
+    }
+  }
+  const auto lock = LockExistingTable(context);
+  WriteSession session(context);
+  if (request.operation == Operation::kDelete && session.snapshot().schema()->num_fields() == 0)
+    return {};
+  ConformedSource conformed(source, HintsFor(context, &session.snapshot()),
+                            ConformFor(request.operation, session.settings()));
+  return WriteConformed(session, conformed, source.Name(), request);
+}
+
+Commit DeleteRows(const TableContext& context, const Selection& where) {
+  if (Trim(where.filter).empty() && where.arrow_filter.empty()) {
+    Fail(ErrorCode::kInvalidArgument, "a delete needs a filter; to delete every row, use `true`");
+  }
+  const auto lock = LockExistingTable(context);
+  WriteSession session(context);
+  session.UseSchema(*session.snapshot().schema());
+  const KeyReader keys(session.snapshot());
+  ScanPlan plan = BindSelection(session.snapshot_ptr(), {.columns = keys.columns()->field_names(),
+                                                         .filter = where.filter,
+                                                         .arrow_filter = where.arrow_filter});
+  AddSlices(plan, /*read_optimized=*/false);
+
+  StagedRows staged(keys.key_column() ? plan.output : arrow::schema({MetaField(kRecordKeyColumn)}),
+                    session.settings());
+  const RowPositions matches = StageMatches(session, plan, staged);
+  return session.Run({.operation = NameOperation(session.settings(), "DELETE")}, staged,
+                     PlanAll(session, staged, {.intent = Intent::kDelete, .only = &matches}, {}));
+}
+
+Commit DropPartitions(const TableContext& context, const std::vector<std::string>& partitions) {
+  const auto lock = LockExistingTable(context);
+  WriteSession session(context);
+  const std::vector<std::string> known = session.snapshot().Partitions();
+  std::set<std::string> chosen;
+  for (const std::string& partition : partitions) {
+    if (partition.empty() || !std::ranges::binary_search(known, partition)) {
+      Fail(ErrorCode::kInvalidArgument, "the table has no partition ", Quote(partition),
+           ". Give a partition's path as the table's list of files shows it",
+           known.empty() || known[0].empty() ? "" : ", such as " + Quote(known[0]));
+    }
+    chosen.insert(partition);
+  }
+  const ReplacedGroups groups = session.GroupsOf({chosen.begin(), chosen.end()});
+  if (groups.empty()) return {};
+  return session.Run({.operation = NameOperation(session.settings(), "DELETE_PARTITION"),
+                      .replaces = [&](const auto&) { return groups; }});
+}
+
+}  // namespace parka

@@ -1,0 +1,26 @@
+// The write operations. Each takes the table lock and makes at most one commit.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "parka/table.h"
+#include "table/row_source.h"
+#include "table/snapshot.h"
+
+namespace parka {
+
+struct WriteRequest {
+  Operation operation = Operation::kUpsert;
+  std::vector<std::string> sort_by;
+  bool create_if_missing = false;
+};
+
+Commit WriteRows(const TableContext& context, RowSource& source, const WriteRequest& request);
+Commit DeleteRows(const TableContext& context, const Selection& where);
+Commit DropPartitions(const TableContext& context, const std::vector<std::string>& partitions);
+
+// What a source may know of the table, which is null if it is about to be created.
+SourceHints HintsFor(const TableContext& context, const Snapshot* snapshot);
+
+}  // namespace parka

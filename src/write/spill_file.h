@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/arrow_types.h"
+
+namespace parka {
+
+// A nameless temporary file that holds batches in place of memory. It is gone with the process.
+class SpillFile {
+ public:
+  explicit SpillFile(std::string dir);
+  ~SpillFile();
+  SpillFile(const SpillFile&) = delete;
+  SpillFile& operator=(const SpillFile&) = delete;
+
+  struct Spilled {
+    BatchPtr rows;      // reads straight from the file, also after this object is gone
+    BufferPtr mapping;  // for Evict
+  };
+  Spilled Add(const arrow::RecordBatch& rows);
+
+  // Gives back the pages that reading has brought in. The rows stay readable.
+  static void Evict(const arrow::Buffer& mapping);
+
+ private:
+  [[noreturn]] void FailIo(int error) const;
+
+  const std::string dir_;
+  int fd_ = -1;
+  std::int64_t size_ = 0;
+};
+
+}  // namespace parka

@@ -1,0 +1,102 @@
+#include "write/write_context.h"
+
+#include <arrow/array.h>
+#include <arrow/buffer.h>
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/error.h"
+#include "base/rows.h"
+#include "format/meta_columns.h"
+
+namespace parka {
+namespace {
+
+// `prefix` followed by each number from `first` on.
+ArrayPtr Numbered(const std::string& prefix, std::int64_t first, std::int64_t count) {
+  const std::int64_t width_max = std::ssize(prefix) + std::ssize(std::to_string(first + count));
+  const BufferPtr offsets_buffer = Unwrap(arrow::AllocateBuffer((count + 1) * 4));
+  const BufferPtr text = Unwrap(arrow::AllocateBuffer(count * width_max));
+  auto* offsets = offsets_buffer->mutable_data_as<std::int32_t>();
+  char* const start = text->mutable_data_as<char>();
+  char* out = start;
+  offsets[0] = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    out = std::to_chars(std::ranges::copy(prefix, out).out, start + text->size(), first + i).ptr;
+    offsets[i + 1] = static_cast<std::int32_t>(out - start);
+  }
+  return std::make_shared<arrow::StringArray>(count, offsets_buffer, text);
+}
+
+}  // namespace
+
+WriteContext::WriteContext(const Snapshot& snapshot, Transaction& transaction, Executor& executor)
+    : snapshot_(snapshot),
+      transaction_(transaction),
+      executor_(executor),
+      encoder_(snapshot.stored_schema(), snapshot.table().settings().compression),
+      populates_meta_columns_(snapshot.table().config().populates_meta_columns()) {}
+
+ArrayPtr WriteContext::RecordKeysOf(const arrow::RecordBatch& staged) const {
+  const ArrayPtr given = staged.GetColumnByName(kRecordKeyColumn);
+  return given ? given : snapshot_.keys().RecordKeys(staged, [](std::int64_t) { return "a row"; });
+}
+
+std::vector<ArrayPtr> WriteContext::VaryingColumns(const arrow::RecordBatch& staged) {
+  const std::int64_t rows = staged.num_rows();
+  std::vector<ArrayPtr> columns(kMetaColumnCount);
+  if (populates_meta_columns_) {
+    columns[kSeqno] = Numbered(transaction_.time() + "_0_", next_seqno_.fetch_add(rows), rows);
+    // A generated key has the form of a sequence number.
+    const ArrayPtr given = staged.GetColumnByName(kRecordKeyColumn);
+    const bool generated =
+        snapshot_.keys().key_fields().empty() && (!given || given->null_count() > 0);
+    columns[kRecordKey] = generated ? columns[kSeqno] : RecordKeysOf(staged);
+  } else {
+    for (const int column : {kCommitTime, kSeqno, kRecordKey})
+      columns[column] = Nulls(arrow::utf8(), rows);
+  }
+  for (int i = 0; i < snapshot_.schema()->num_fields(); ++i) columns.push_back(staged.column(i));
+  return columns;
+}
+
+BatchPtr WriteContext::Stamp(const arrow::RecordBatch& staged, const std::string& partition,
+                             const std::string& file_name) {
+  const std::int64_t rows = staged.num_rows();
+  std::vector<ArrayPtr> columns = VaryingColumns(staged);
+  if (populates_meta_columns_) columns[kCommitTime] = RepeatText(transaction_.time(), rows);
+  columns[kPartitionPath] =
+      populates_meta_columns_ ? RepeatText(partition, rows) : Nulls(arrow::utf8(), rows);
+  columns[kFileName] = RepeatText(file_name, rows);
+  return arrow::RecordBatch::Make(snapshot_.stored_schema(), rows, std::move(columns));
+}
+
+EncodedRowGroup WriteContext::EncodeNew(const arrow::RecordBatch& staged) {
+  EncodedRowGroup group = encoder_.Encode(VaryingColumns(staged), staged.num_rows());
+  if (populates_meta_columns_) {
+    group.columns[kCommitTime] =
+        encoder_.EncodeConstant(kCommitTime, transaction_.time(), group.rows);
+  }
+  return group;
+}
+
+EncodedRowGroup WriteContext::EncodeStored(const arrow::RecordBatch& stored) const {
+  if (stored.num_rows() == 0) return {};
+  std::vector<ArrayPtr> columns = stored.columns();
+  columns[kPartitionPath] = columns[kFileName] = nullptr;
+  return encoder_.Encode(columns, stored.num_rows());
+}
+
+void WriteContext::AddStat(WriteStat stat) {
+  const std::scoped_lock lock(mutex_);
+  stats_.push_back(std::move(stat));
+}
+
+std::vector<WriteStat> WriteContext::TakeStats() {
+  std::ranges::sort(stats_, {}, &WriteStat::path);
+  return std::move(stats_);
+}
+
+}  // namespace parka

@@ -1,0 +1,43 @@
+// What a write will do, decided before any file is created.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/rows.h"
+#include "table/file_slice.h"
+
+namespace parka {
+
+// A staged row that replaces, or deletes, the slice's row at `position`.
+struct RowChange {
+  std::int64_t position;
+  RowRef row;
+};
+
+struct RowDelete : RowChange {
+  // The ordering value that its log entry carries, where the table's is one integer.
+  std::int64_t ordering;
+};
+
+struct GroupPlan {
+  FileSlice slice;
+  std::vector<RowChange> updates;  // by position
+  std::vector<RowDelete> deletes;  // by position
+  std::int64_t revived = 0;        // updates of rows that the logs had deleted
+  std::int64_t base_rows = 0;
+  // A new base file instead of a log.
+  bool rewrite = false;
+  // The partition's new rows go after this group's own, as far as they fit.
+  bool takes_inserts = false;
+};
+
+struct PartitionPlan {
+  std::string path;
+  std::vector<GroupPlan> groups;
+  std::vector<RowRef> inserts;      // in input order
+  std::int64_t effective_rows = 0;  // input rows that change something
+};
+
+}  // namespace parka

@@ -1,0 +1,180 @@
+#include "write/write_session.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "commit/metadata_table.h"
+#include "commit/rollback.h"
+#include "format/avro/arrow_schema.h"
+#include "merge/merged_slice.h"
+#include "table/gate.h"
+#include "table/key_encoding.h"
+#include "write/group_rewriter.h"
+#include "write/loader.h"
+#include "write/log_writer.h"
+
+namespace parka {
+namespace {
+
+[[noreturn]] void Refuse(const TableState& table, const std::string& reason) {
+  Fail(ErrorCode::kUnsupported, table.storage().Locate(""), " cannot be written: ", reason);
+}
+
+SnapshotPtr OpenForWriting(const TableContext& context) {
+  auto snapshot = std::make_shared<const Snapshot>(TableState::Load(context));
+  const TableState& table = snapshot->table();
+  if (const std::string refusal = WriteRefusal(*snapshot); !refusal.empty()) Refuse(table, refusal);
+  if (!NeedsRecovery(table.timeline())) return snapshot;
+  CheckNoLiveWriter(table);
+  DropMetadataTable(table);
+  RollBackFailedWrites(snapshot->table_ptr());
+  return std::make_shared<const Snapshot>(TableState::Load(context));
+}
+
+// What Hudi expects in an inflight file, and uses to roll the write back by listing.
+void AddWorkload(const PartitionPlan& plan, std::vector<WriteStat>& workload) {
+  workload.push_back({.partition = plan.path, .inserts = std::ssize(plan.inserts)});
+  for (const GroupPlan& group : plan.groups) {
+    workload.push_back({.partition = plan.path,
+                        .file_id = group.slice.group.file_id,
+                        .prev_commit = group.slice.instant(),
+                        .updates = std::ssize(group.updates) + std::ssize(group.deletes)});
+  }
+}
+
+void WritePartition(WriteContext& context, const StagedRows& staged, const PartitionPlan& plan) {
+  const bool placed =
+      plan.inserts.empty() || std::ranges::any_of(plan.groups, &GroupPlan::takes_inserts);
+  context.executor().ParallelFor(plan.groups.size() + (placed ? 0 : 1), [&](size_t task) {
+    if (task == plan.groups.size()) return WriteNewGroups(context, staged, plan.path, plan.inserts);
+    const GroupPlan& group = plan.groups[task];
+    if (!group.rewrite) return WriteLog(context, staged, group);
+    RewriteGroup(context, staged, group,
+                 group.takes_inserts ? plan.inserts : std::span<const RowRef>());
+  });
+}
+
+std::int64_t CountRows(const MergedSlice& slice) {
+  const std::int64_t end = slice.Start(slice.parts());
+  if (slice.logs() == nullptr) return end;
+  return end - std::ranges::count_if(slice.logs()->Between(0, end), &LogEntry::removes);
+}
+
+}  // namespace
+
+WriteSession::WriteSession(const TableContext& context)
+    : snapshot_(OpenForWriting(context)),
+      executor_(settings().threads, [this] { return Poll(); }) {}
+
+bool WriteSession::Poll() {
+  const Callbacks& callbacks = snapshot_->table().context().callbacks;
+  if (callbacks.progress && progress_done_) {
+    progress_.done = progress_done_();
+    callbacks.progress(progress_);
+  }
+  return callbacks.interrupted && callbacks.interrupted();
+}
+
+void WriteSession::ShowProgress(std::string_view stage, std::string_view unit, std::int64_t total,
+                                std::function<std::int64_t()> done) {
+  progress_ = {.stage = stage, .total = total, .unit = unit};
+  progress_done_ = std::move(done);
+}
+
+void WriteSession::UseSchema(const arrow::Schema& schema) {
+  const Snapshot& stored = *snapshot_;
+  std::string avro_schema = stored.avro_schema();
+  if (avro_schema.empty()) {
+    avro_schema = avro::FromArrowSchema(schema, stored.table().config().Get(property::kName));
+  } else if (!schema.Equals(*stored.schema())) {
+    avro_schema = avro::EvolveSchema(avro_schema, schema);
+  }
+  const Snapshot evolved = stored.WithSchema(avro_schema, {});
+  if (!evolved.keys().refusal().empty()) Refuse(stored.table(), evolved.keys().refusal());
+  snapshot_ =
+      std::make_shared<const Snapshot>(evolved.WithSchema(avro_schema, FindKeyEncoding(evolved)));
+}
+
+ReplacedGroups WriteSession::GroupsOf(const std::vector<std::string>& partitions) {
+  const TableState& table = snapshot_->table();
+  ReplacedGroups groups;
+  std::vector<FileSlice> slices;
+  for (const std::string& partition : partitions) {
+    for (FileSlice& slice : snapshot_->Slices(partition)) {
+      for (const auto* pending : {&table.timeline().compacting(), &table.timeline().clustering()}) {
+        if (const auto plan = pending->find(slice.group); plan != pending->end()) {
+          Fail(ErrorCode::kConflict, table.storage().Locate(partition),
+               " cannot be replaced while the table service at ", plan->second,
+               " is pending. Let Hudi finish it first");
+        }
+      }
+      groups[partition].push_back(slice.group.file_id);
+      slices.push_back(std::move(slice));
+    }
+  }
+  std::atomic<std::int64_t> rows = 0;
+  executor_.ParallelFor(slices.size(), [&](size_t i) {
+    try {
+      rows += CountRows(
+          MergedSlice(*snapshot_, slices[i], arrow::Schema(arrow::FieldVector()), executor_));
+    } catch (const Error& error) {
+      // Replacing a damaged group is a way out of the damage, so it must not depend on the count.
+      if (error.code() != ErrorCode::kCorrupt) throw;
+    }
+  });
+  replaced_rows_ = rows;
+  return groups;
+}
+
+Commit WriteSession::Run(const Change& change) {
+  const TablePtr& table = snapshot_->table_ptr();
+  const Action action = change.replaces                   ? Action::kReplaceCommit
+                        : table->config().merge_on_read() ? Action::kDeltaCommit
+                                                          : Action::kCommit;
+  Transaction transaction(table, action, {.operation = change.operation, .stats = change.workload});
+  CommitMetadata metadata{.operation = change.operation,
+                          .extra = {{kSchemaKey, snapshot_->avro_schema()}}};
+  if (change.write_files) {
+    WriteContext context(*snapshot_, transaction, executor_);
+    change.write_files(context);
+    metadata.stats = context.TakeStats();
+  }
+  if (change.replaces) {
+    std::set<std::string> written;
+    for (const WriteStat& stat : metadata.stats) written.insert(stat.partition);
+    metadata.replaced = change.replaces({written.begin(), written.end()});
+  }
+  executor_.CheckInterrupted();
+  transaction.Commit(metadata);
+
+  Commit commit{.instant = transaction.time(),
+                .deleted = replaced_rows_,
+                .files_written = std::ssize(metadata.stats)};
+  for (const WriteStat& stat : metadata.stats) {
+    commit.inserted += stat.inserts;
+    commit.updated += stat.updates;
+    commit.deleted += stat.deletes;
+    commit.bytes_written += stat.bytes;
+  }
+  return commit;
+}
+
+Commit WriteSession::Run(Change change, const StagedRows& staged,
+                         std::vector<PartitionPlan> plans) {
+  std::erase_if(
+      plans, [](const PartitionPlan& plan) { return plan.groups.empty() && plan.inserts.empty(); });
+  if (plans.empty() && !change.replaces) return {};
+  for (const PartitionPlan& plan : plans) AddWorkload(plan, change.workload);
+  const auto written = std::make_shared<std::atomic<std::int64_t>>();
+  ShowProgress("writing", "partitions", std::ssize(plans), [written] { return written->load(); });
+  change.write_files = [&](WriteContext& context) {
+    executor_.ParallelFor(plans.size(), [&](size_t i) {
+      WritePartition(context, staged, plans[i]);
+      plans[i] = {};
+      ++*written;
+    });
+  };
+  return Run(change);
+}
+
+}  // namespace parka
