@@ -16,7 +16,7 @@ import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
 
-UTC = dt.timezone.utc
+UTC = dt.UTC
 ROWS = [{"id": 1, "name": "Zoë", "fare": 1.5}, {"id": 2, "name": None, "fare": 1234.25}]
 CSV = "id,name,fare\n1,Zoë,1.5\n2,,1234.25\n"
 
@@ -208,7 +208,9 @@ def test_what_parka_prints_can_be_written_back(work, kind):
         "at": [dt.datetime(1969, 12, 31, 23, 59, 59, 5, UTC), None, None],
         "list": [["a", None, ""], [], None],
         "map": pa.array([[("k 1", 1)], [], None], pa.map_(pa.string(), pa.int64())),
-        "point": pa.array([(dt.datetime(2024, 1, 1), b"\x01", float("inf")), {}, None], point),
+        "point": pa.array(
+            [(dt.datetime(2024, 1, 1), b"\x01", float("inf")), (None,) * 3, None], point
+        ),
     }
     work.upsert(work.file("rows.parquet", encode(pq.write_table, columns)))
     result = work.cli("overwrite", work.table, work.export(kind))

@@ -150,7 +150,7 @@ class CsvRows final : public FileRows {
       styles_.push_back(profiles[i].Style(mark));
       if (const auto odd = profiles[i].OddValue()) {
         Note(Concat("column ", Quote(ColumnName(i)), " will hold text, because ", Quote(*odd),
-                    " is not a number or date like most of its values"));
+                    " is not plainly a number or date like most of its values"));
       }
     }
   }

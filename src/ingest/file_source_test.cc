@@ -127,6 +127,8 @@ TEST_F(FileSourceTest, NotesTheValueThatTurnsNumbersIntoText) {
   Csv("n,zip,name\n1,007,a\n2,1,b\nTotal,2,3\n");
   ASSERT_EQ(notes.size(), 1);
   EXPECT_NE(notes[0].find("column 'n' will hold text, because 'Total'"), std::string::npos);
+  Csv("n\n1\n2\n(3)\n");
+  EXPECT_NE(notes.back().find("because '(3)'"), std::string::npos);
 }
 
 TEST_F(FileSourceTest, SaysWhereAndHowAFileIsWrong) {

@@ -23,6 +23,11 @@ bool IsTrueOrFalse(std::string_view text) {
   return text.size() <= 5 && (ToLower(text) == "true" || ToLower(text) == "false");
 }
 
+// (1) and 2- are negative amounts to an accountant, but also footnotes and grades.
+bool MayBeLabel(std::string_view text, const PlainNumber& number) {
+  return number.LooksWhole() && (text.back() == ')' || text.back() == '-');
+}
+
 // The order that this date alone proves.
 DateOrder ProvenOrder(const WrittenMoment& moment) {
   if (moment.form == Form::kShortYear || (moment.day_first && moment.month_first)) {
@@ -116,8 +121,9 @@ bool TextProfile::AddIfNonFinite(std::string_view text) {
 
 void TextProfile::Tally(std::string_view text) {
   ++tallied_;
-  if (ScanNumber(text, '.', scratch_) || ScanNumber(text, ',', scratch_) || ScanMoment(text))
-    return;
+  std::optional<PlainNumber> number = ScanNumber(text, '.', scratch_);
+  if (!number) number = ScanNumber(text, ',', scratch_);
+  if (number ? !MayBeLabel(text, *number) : ScanMoment(text).has_value()) return;
   if (tallied_as_text_++ == 0) first_text_ = text;
 }
 
@@ -181,11 +187,10 @@ void TextProfile::AddNumber(std::string_view text) {
   for (size_t i = 0; i < numbers_.size(); ++i) {
     if (!numbers_[i].possible) continue;
     const std::optional<PlainNumber> number = ScanNumber(text, i == 0 ? '.' : ',', scratch_);
-    // 007, +15551234, (1) and 2- may be codes, in which every character matters.
-    const bool decorated =
-        number && (text.front() == '+' || text.back() == ')' || text.back() == '-');
+    // 007 and +15551234 are codes, whose first characters matter.
     numbers_[i].possible = number && !(number->whole.size() > 1 && number->whole.front() == '0') &&
-                           !(decorated && number->LooksWhole());
+                           !(text.front() == '+' && number->LooksWhole()) &&
+                           !MayBeLabel(text, *number);
     if (!number || !numbers_[i].possible) continue;
     numbers_[i].Add(*number);
     const bool bare_exponent = number->has_exponent && !number->has_mark &&
