@@ -1,5 +1,5 @@
 # The shared library, the command line and the Python module, and how they are installed.
-option(PARKA_PYTHON "Build the Python module, and install everything inside its package" ${SKBUILD})
+option(PARKA_PYTHON "Build the Python module, and install everything inside its package" OFF)
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)

@@ -95,7 +95,7 @@ def test_help_lists_every_command(ok):
 def test_each_command_has_help_whose_examples_are_well_formed(parka_cli, ok, command):
     text = ok(command, "--help")
     assert text == ok("help", command) == ok(command, "t", "--nonsense", "-h")
-    examples = re.findall(r"^  (?:.*\| )?parka ([^>\n]*)", text, re.MULTILINE)
+    examples = re.findall(r"^  (?:.*\| )?parka (.*?)(?: > \S+)?$", text, re.MULTILINE)
     assert examples
     for words in map(shlex.split, examples):
         assert words[0] == command

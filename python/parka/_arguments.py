@@ -46,9 +46,9 @@ def optional_text(name: str, value: object) -> str:
 
 
 def flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool):
+    if not isinstance(value, int) and type(value).__name__ != "bool":  # NumPy has its own
         refuse(name, "True or False", value)
-    return value
+    return bool(value)
 
 
 def choice(name: str, value: object, choices: Collection[str]) -> str:

@@ -1,5 +1,7 @@
 """Turns whatever users hold their rows in into an input for the engine."""
 
+import datetime
+import itertools
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -36,6 +38,7 @@ class InputFiles:
 
 Data: TypeAlias = (
     ArrowStream
+    | Iterable[pa.RecordBatch]
     | Iterable[Mapping[str, Any]]
     | Mapping[str, Any]
     | arguments.Path
@@ -53,7 +56,8 @@ _KINDS = "Arrow data, a data frame, a list of dicts, a dict of lists or a path"
 def opened(data: object, table_schema: SchemaGetter) -> Iterator[_native.Source]:
     """Yields `data` as a source, for the length of one native call."""
     if isinstance(data, Iterable) and not _is_whole(data):
-        data = list(data)
+        with converting("data"):
+            data = _gather(data)
     if isinstance(data, str | os.PathLike) or _is_list_of(data, str | os.PathLike):
         data = InputFiles(data)  # type: ignore[arg-type]
     if isinstance(data, InputFiles):
@@ -109,6 +113,15 @@ class _Relay:
 def _is_whole(data: object) -> bool:
     """Whether `data` is more than the items that iterating over it gives."""
     return isinstance(data, str | bytes | Mapping) or hasattr(type(data), "__arrow_c_stream__")
+
+
+def _gather(items: Iterable[Any]) -> Any:
+    """Record batches stay a stream; rows and paths become a list."""
+    rest = iter(items)
+    head = list(itertools.islice(rest, 1))
+    if head and isinstance(head[0], pa.RecordBatch):
+        return pa.RecordBatchReader.from_batches(head[0].schema, itertools.chain(head, rest))
+    return [*head, *rest]
 
 
 def _is_list_of(data: object, item_type: Any) -> bool:
@@ -179,7 +192,18 @@ def _column(name: str, values: Any, table_schema: SchemaGetter) -> Any:
             index = schema.get_field_index(name)
             if index >= 0 and _holds_map(schema.types[index]):
                 return pa.array(values, schema.types[index])
+        # Inference would make them all like the first, dropping times of day or zones.
+        if isinstance(first, datetime.date):
+            kinds = {_kind_of_time(value) for value in values if value is not None}
+            if len(kinds) > 1:
+                raise ValueError(f"it mixes {' and '.join(sorted(kinds))}")
     return pa.array(values)
+
+
+def _kind_of_time(value: object) -> str:
+    if isinstance(value, datetime.datetime):
+        return "naive datetimes" if value.tzinfo is None else "zoned datetimes"
+    return "dates" if isinstance(value, datetime.date) else "other values"
 
 
 def _holds_map(type: pa.DataType) -> bool:

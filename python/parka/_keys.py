@@ -14,7 +14,8 @@ def normalize(keys: Any, key_columns: list[str]) -> list[str] | pa.Table:
     """Gives record keys as text, or else a table of the key columns."""
     if hasattr(keys, "__arrow_c_stream__") or hasattr(keys, "__arrow_c_array__"):
         return _from_arrow(keys, key_columns)
-    values = [keys] if _is_one_key(keys, key_columns) else list(keys)
+    with converting("the keys"):
+        values = [keys] if _is_one_key(keys, key_columns) else list(keys)
     if all(isinstance(value, str) for value in values):
         return [arguments.text("a key", value) for value in values]
     _require_columns(key_columns)

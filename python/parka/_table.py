@@ -125,6 +125,8 @@ class Table:
 
     def drop_partitions(self, partitions: Names, *, options: Options | None = None) -> Commit:
         """Removes whole partitions, named as `files` reports them."""
+        if partitions is None:
+            arguments.refuse("partitions", "a name or a list of names", partitions)
         paths = arguments.names("partitions", partitions)
         return from_native(Commit, self._with(options).drop_partitions(paths))
 

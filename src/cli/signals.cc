@@ -1,10 +1,8 @@
 #include "cli/signals.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <atomic>
-#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 
@@ -15,17 +13,20 @@ namespace {
 
 std::atomic<int> received_signal = 0;
 
+void Handle(int signal, void (*handler)(int), int flags) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = flags;  // without SA_RESTART, so that a blocked system call returns
+  sigaction(signal, &action, nullptr);
+}
+
+void OnAlarm(int /*signal*/) { alarm(1); }
+
 void OnSignal(int signal) {
-  const int saved_errno = errno;
   received_signal = signal;
-  // A read that waits on standard input is retried after a signal. Make that retry fail: an end of
-  // file would pass for complete input.
-  const int unreadable = open("/dev/null", O_WRONLY | O_CLOEXEC);
-  if (unreadable > STDIN_FILENO) {
-    dup2(unreadable, STDIN_FILENO);
-    close(unreadable);
-  }
-  errno = saved_errno;
+  // Wakes a write to a full pipe that begins after this signal, and so would never notice it.
+  Handle(SIGALRM, OnAlarm, 0);
+  alarm(1);
 }
 
 }  // namespace
@@ -35,12 +36,10 @@ void InstallSignalHandlers() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction action{};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler == SIG_IGN) continue;  // as under nohup
-    action.sa_handler = OnSignal;
-    action.sa_flags = SA_RESETHAND;
-    sigaction(signal, &action, nullptr);
+    struct sigaction inherited{};
+    sigaction(signal, nullptr, &inherited);
+    const bool ignored = inherited.sa_handler == SIG_IGN;  // as under nohup
+    if (!ignored) Handle(signal, OnSignal, static_cast<int>(SA_RESETHAND));
   }
 }
 
