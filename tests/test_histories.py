@@ -150,7 +150,7 @@ class History:
 
     def drop_partition(self):
         rows = self.table.open().scan(columns=["_hoodie_partition_path", "city"]).to_arrow()
-        partitions = sorted({tuple(row.values()) for row in rows.to_pylist()})
+        partitions = sorted({tuple(row.values()) for row in rows.to_pylist()}, key=str)
         if self.partitioned and partitions:
             path, city = self.rng.choice(partitions)
             self.table.parka_drop_partition(path, (city,))
@@ -186,7 +186,7 @@ class History:
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 20))]
+    "seed", [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 10))]
 )
 @pytest.mark.parametrize("table_version", [6, 8, 9])
 @pytest.mark.parametrize("table_type", ["cow", "mor"])

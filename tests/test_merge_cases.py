@@ -24,7 +24,7 @@ def table_version(request):
 
 @pytest.fixture
 def create(tmp_path, table_type, table_version):
-    def create(schema=SCHEMA, options=None, **layout):
+    def create(schema=SCHEMA, options=None, table_version=table_version, **layout):
         return parka.Table.create(
             tmp_path / "t",
             schema,
@@ -122,11 +122,17 @@ def test_a_read_from_before_an_overwrite_gives_the_old_rows_once(create, partiti
 
 
 @pytest.mark.parametrize("record_key", ["k:a", "a"])
-def test_a_complex_key_with_one_field_stays_one_row(create, tmp_path, record_key):
+def test_a_complex_key_with_one_field_stays_one_row(create, tmp_path, table_version, record_key):
     # Like Hudi, the first writer leaves no note of its encoding: the stored keys alone tell.
-    create(options={"hoodie.datasource.write.keygenerator.type": "COMPLEX"}, partition_by="v")
+    # A version 9 table has bare keys only if it was upgraded.
+    upgraded = table_version == 9 and record_key == "a"
+    generator = {"hoodie.datasource.write.keygenerator.type": "COMPLEX"}
+    create(options=generator, table_version=8 if upgraded else table_version, partition_by="v")
     bare = {"hoodie.write.complex.keygen.new.encoding": str(record_key == "a").lower()}
     parka.Table(tmp_path / "t", options=bare).upsert(batch(("a", 1, "x")))
+    if upgraded:
+        properties = tmp_path / "t" / ".hoodie" / "hoodie.properties"
+        properties.write_text(properties.read_text().replace("table.version=8", "table.version=9"))
 
     table = parka.Table(tmp_path / "t")
     assert table.upsert(batch(("a", 2, "x"))).updated == 1

@@ -102,7 +102,8 @@ def drop_metadata_table(path):
 
 
 def files_of(path):
-    return {file: file.read_bytes() for file in path.rglob("*") if file.is_file()}
+    files = (file for file in path.rglob("*") if file.is_file() and file.suffix != ".lock")
+    return {file: file.read_bytes() for file in files}
 
 
 @pytest.mark.parametrize("name", [n for n in QUERIES if QUERIES[n]["snapshot"]] or ["absent"])
@@ -122,7 +123,9 @@ def test_parka_writes_on(path, name):
         assert files_of(path) == untouched
         drop_metadata_table(path)
 
-    table = parka.Table(path)
+    # Hudi left this setting out of the table's properties, so every writer has to be given it.
+    unrecorded = {"hoodie.keygen.timebased.timestamp.type": "DATE_STRING"}
+    table = parka.Table(path, unrecorded if name.startswith("cow_v6_timebased") else {})
     assert Counts.of(table.upsert(batch)) == Counts(inserted=1, updated=1)
     assert_same_rows(table.scan().to_arrow(), [updated, added, *rows[1:]])
     assert Counts.of(table.delete(batch.slice(0, 1))) == Counts(deleted=1)

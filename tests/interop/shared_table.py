@@ -14,6 +14,7 @@ CITIES = ["oslo", "rome"]
 # The metadata table triples the time of a write, so only the tests that are about it keep it.
 QUICK = {"hoodie.metadata.enable": "false", "hoodie.clean.automatic": "false"}
 WITH_METADATA_TABLE = {"hoodie.metadata.enable": "true"}
+NO_COMPACTION = {"hoodie.compact.inline": "false"}
 
 HUDI_OPERATIONS = {
     "overwrite": "insert_overwrite_table",

@@ -3,10 +3,10 @@
 import pytest
 
 import parka
+from interop.shared_table import NO_COMPACTION
 from support.checked_table import ALWAYS_LOG
 from support.rows import assert_same_rows
 
-NO_COMPACTION = {"hoodie.compact.inline": "false"}
 COMPACT_NOW = {"hoodie.compact.inline": "true", "hoodie.compact.inline.max.delta.commits": "1"}
 SCHEDULE_COMPACTION = {**COMPACT_NOW, **NO_COMPACTION, "hoodie.compact.schedule.inline": "true"}
 
@@ -79,7 +79,7 @@ def test_pending_and_finished_compaction(mor_table):
 
 def test_log_compaction(mor_table):
     table = mor_table
-    table.parka_write("upsert", table.trips(range(8), ts=1))
+    first = table.parka_write("upsert", table.trips(range(8), ts=1))
     table.parka_write("upsert", table.trips([0, 1, 2], ts=2))
     table.parka_write("delete", table.keys([2, 3]))
     log_compaction = {
@@ -94,10 +94,14 @@ def test_log_compaction(mor_table):
         # From 1.1, Hudi gives the rows that it moves the commit time of the log compaction.
         table.model.upsert(table.changed([0, 1, 4, 5]))
         table.model.commit(table.actions("deltacommit")[-1])
-    table.check_parka()
+    table.check_parka_snapshot()
+    table.check_parka_changes(first)
 
     table.parka_write("upsert", table.trips([0, 1, 6], ts=4))
-    table.check_both()
+    for instant in table.model.instants:
+        table.check_parka_snapshot(instant)
+    table.check_parka_changes(first)
+    table.check_hudi_snapshot()
 
 
 def test_clustering(table):
@@ -126,9 +130,9 @@ def test_archived_and_cleaned_history(table):
     short_history = {
         **NO_COMPACTION,
         "hoodie.clean.automatic": "true",
-        "hoodie.cleaner.commits.retained": "1",
-        "hoodie.keep.min.commits": "2",
-        "hoodie.keep.max.commits": "3",
+        "hoodie.cleaner.commits.retained": "2",
+        "hoodie.keep.min.commits": "3",
+        "hoodie.keep.max.commits": "4",
         "hoodie.commits.archival.batch": "1",
     }
     table.hudi_write("upsert", table.trips([4], ts=7), short_history)

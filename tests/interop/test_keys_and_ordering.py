@@ -5,6 +5,7 @@ import datetime as dt
 import pyarrow as pa
 import pytest
 
+from interop.shared_table import NO_COMPACTION
 from support.checked_table import ALWAYS_LOG
 
 NARROW = {"id": pa.int64(), "ts": pa.int64(), "note": pa.string(), "city": pa.string()}
@@ -110,7 +111,7 @@ def test_deleted_keys_come_back_with_a_higher_or_a_lower_value(new_table, table_
     table.parka_write("upsert", again, ALWAYS_LOG)
     table.check_both()
 
-    table.hudi_options = {"hoodie.compact.inline": "false"}
+    table.hudi_options = NO_COMPACTION
     table.hudi_write("upsert", table.trips([0, 1, 2, 3], value(2)))
     table.hudi_write("delete", table.trips([5, 6], value(7)))
     table.parka_write("upsert", table.trips([5], value(9)) + table.trips([6], value(1)))

@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pytest
 
-from interop.shared_table import TRIPS, WITH_METADATA_TABLE
+from interop.shared_table import NO_COMPACTION, TRIPS, WITH_METADATA_TABLE
 from support.checked_table import ALWAYS_LOG, OTHER_META
 from support.rows import assert_same_rows
 
@@ -40,6 +40,9 @@ def test_starting_from_a_table_that_hudi_made(table):
         **WITH_METADATA_TABLE,
         "hoodie.datasource.write.hive_style_partitioning": "true",
     }
+    if table.hudi.release.version == "1.0.2" and table.table_type == "mor":
+        # It fails with a NullPointerException when it takes the statistics of a log with nulls.
+        table.hudi_options["hoodie.metadata.index.column.stats.enable"] = "false"
     first = table.hudi_write("insert", table.trips(range(20), ts=5))
     second = table.hudi_write("upsert", table.trips([0, 1, 2], ts=6))
     assert metadata_table.is_dir()
@@ -72,6 +75,8 @@ def test_parka_rewrites_files_from_hudis_bulk_insert(new_table):
 
 def test_spark_sql_changes_rows_in_files_that_parka_rewrote(table):
     # SQL finds a row's file group through _hoodie_file_name, which a spliced file keeps.
+    # Hudi 1.0.2 turns lists to null when it rewrites a file that its own compaction wrote.
+    table.hudi_options = NO_COMPACTION
     table.parka_write("upsert", table.trips(range(12), ts=1), SMALL_ROW_GROUPS)
     table.parka_write("upsert", table.trips([0, 12], ts=2))
     table.parka_write("upsert", table.trips([1], ts=2))

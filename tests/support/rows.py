@@ -86,7 +86,11 @@ def assert_same_rows(actual, expected, what="rows"):
     if actual == expected:
         return
     lines = [f"{what}: got {actual.total()} rows, expected {expected.total()}"]
-    for label, rows in [("missing", expected - actual), ("unexpected", actual - expected)]:
+    missing, unexpected = expected - actual, actual - expected
+    if missing and unexpected:
+        cells = [{cell for row in rows for cell in row} for rows in [missing, unexpected]]
+        lines.append(f"they differ in {sorted({name for name, _ in cells[0] ^ cells[1]})}")
+    for label, rows in [("missing", missing), ("unexpected", unexpected)]:
         lines.append(f"{rows.total()} {label}")
         lines += [f"  {dict(row)}" for row in sorted(rows.elements(), key=repr)[:4]]
     raise AssertionError("\n".join(lines))
