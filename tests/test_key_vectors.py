@@ -46,8 +46,6 @@ def upsert(path, vector, release):
         if not re.search("index|validation", name)
     }
     table_version = options.pop("hoodie.write.table.version", RELEASES[release].table_version)
-    if vector["name"] == "complex one field v6 novalid":  # the encoding that 1.1.1 defaults to
-        options["hoodie.write.complex.keygen.new.encoding"] = "false"
     rows = pa.table({name: array_of(*cell) for name, cell in vector["row"].items()})
     table = parka.Table.create(
         path,

@@ -11,6 +11,7 @@
 #include "scan/scan_reader.h"
 #include "table/conform.h"
 #include "table/key_encoding.h"
+#include "table/value_cast.h"
 #include "write/operations.h"
 
 namespace parka {
@@ -72,6 +73,25 @@ Scan PlanLookup(SnapshotPtr snapshot, const ArrayPtr& record_keys, const ScanOpt
   return MakeScan(std::move(plan));
 }
 
+// The record key of a key column's value as a person writes it, such as a time or `15` for 15.00.
+// Text that spells no such value is taken for a record key already.
+std::string RecordKeyOf(const std::string& text, const Snapshot& snapshot) {
+  const FieldPtr column = snapshot.schema()->GetFieldByName(snapshot.keys().key_fields()[0]);
+  if (!column || column->type()->id() == arrow::Type::STRING || !snapshot.keys().refusal().empty())
+    return text;
+  if (column->type()->id() == arrow::Type::TIMESTAMP && ParseInt(text)) return text;
+  try {
+    const ArrayPtr value = CastValues(TextArray({text}), column->type(), {});
+    const ArrayPtr key =
+        snapshot.keys().RecordKeys(*arrow::RecordBatch::Make(arrow::schema({column}), 1, {value}),
+                                   [](std::int64_t) { return "the key"; });
+    return static_cast<const arrow::StringArray&>(*key).GetString(0);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kInvalidInput) throw;
+    return text;
+  }
+}
+
 // A complex key of one field is stored as `id:7` or as `7`. Users may give the value alone.
 std::vector<std::string> AsRecordKeys(std::vector<std::string> keys, const Snapshot& snapshot) {
   const std::vector<std::string>& fields = snapshot.keys().key_fields();
@@ -82,9 +102,10 @@ std::vector<std::string> AsRecordKeys(std::vector<std::string> keys, const Snaps
            ":VALUE");
     }
   }
-  if (fields.size() != 1 || !snapshot.keys().NamesItsFields()) return keys;
-  const std::string prefix = fields[0] + ":";
+  if (fields.size() != 1) return keys;
+  const std::string prefix = snapshot.keys().NamesItsFields() ? fields[0] + ":" : "";
   for (std::string& key : keys) {
+    key = RecordKeyOf(key, snapshot);
     if (!key.starts_with(prefix)) key.insert(0, prefix);
   }
   return keys;

@@ -173,13 +173,14 @@ struct ConformedSource::State {
     return slices;
   }
 
-  static ArrayPtr Convert(const Target& target, const SourceBatch& batch) {
+  static ArrayPtr Convert(const Target& target, const SourceBatch& batch, bool keeps_nulls = true) {
     const ArrayPtr values = target.source
                                 ? batch.rows->column(*target.source)
                                 : std::make_shared<arrow::NullArray>(batch.rows->num_rows());
     try {
       const arrow::Field& field = *target.field;
-      if (field.name() == kIsDeletedColumn && field.type()->id() == arrow::Type::BOOL) {
+      if (field.name() == kIsDeletedColumn && field.type()->id() == arrow::Type::BOOL &&
+          (!target.source || !field.nullable() || !keeps_nulls)) {
         return NullsAsFalse(CastValues(values, field.type(), target.style));
       }
       return CastToField(values, field, target.style);
@@ -193,7 +194,8 @@ struct ConformedSource::State {
     columns.reserve(targets.size());
     for (const Target& target : targets) columns.push_back(Convert(target, batch));
     return {.rows = arrow::RecordBatch::Make(schema, batch.rows->num_rows(), std::move(columns)),
-            .is_deleted = is_deleted.source ? Convert(is_deleted, batch) : nullptr,
+            .is_deleted =
+                is_deleted.source ? Convert(is_deleted, batch, /*keeps_nulls=*/false) : nullptr,
             .record_key = record_key.source ? Convert(record_key, batch) : nullptr,
             .name_row = batch.name_row};
   }

@@ -154,6 +154,7 @@ std::vector<std::string> FieldNames(const Properties& table_options, const char*
 
 TableConfig DefineTable(const SortedOptions& options, const arrow::Schema& schema,
                         const std::string& default_name) {
+  if (schema.num_fields() == 0) Fail(ErrorCode::kInvalidArgument, "the new table has no columns");
   Properties table = options.table;
   const auto take = [&](const char* key) {
     auto entry = table.extract(key);

@@ -100,8 +100,13 @@ std::vector<KeyEncoding> ListEncodings(const Properties& properties, const Gener
   if ((spec.kind == kComplex || spec.kind == kSparkSql) && spec.key_fields.size() == 1) {
     const bool before_version_9 =
         ParseInt(ValueOf(properties, "hoodie.table.version")).value_or(9) < 9;
-    vary(&KeyEncoding::name_single_field,
-         !(before_version_9 && IsSet(properties, "hoodie.write.complex.keygen.new.encoding")));
+    // Each version defaults to the form of the releases that create it: 0.15 and 1.0 write `1`.
+    // Only 1.1 and later know the validation switch, and their default is `id:1`.
+    const std::string bare = ValueOf(properties, "hoodie.write.complex.keygen.new.encoding");
+    const bool asks_for_names =
+        ToLower(bare.empty() ? ValueOf(properties, "hoodie.write.complex.keygen.validation.enable")
+                             : bare) == "false";
+    vary(&KeyEncoding::name_single_field, !before_version_9 || asks_for_names);
   }
   if (any_instant) {
     vary(&KeyEncoding::timestamps_as_text,

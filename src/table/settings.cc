@@ -94,6 +94,7 @@ constexpr auto kKnown = std::to_array<Known>({
     {property::kDeleteField, Scope::kWriter, "text"},
     {property::kDeleteMarker, Scope::kWriter, "text"},
     {"hoodie.write.complex.keygen.new.encoding", Scope::kWriter, "bool"},
+    {"hoodie.write.complex.keygen.validation.enable", Scope::kWriter, "bool"},
     {"hoodie.datasource.write.keygenerator.consistent.logical.timestamp.enabled", Scope::kWriter,
      "bool"},
 
@@ -138,7 +139,7 @@ constexpr const char* kIgnored =
     "hoodie.datasource.write.row.writer., hoodie.enable.data.skipping, hoodie.rollback.,"
     "hoodie.merge.use.record.positions, hoodie.write.record.positions, hoodie.compact.,"
     "hoodie.clustering., hoodie.clean., hoodie.cleaner., hoodie.keep., hoodie.archive.,"
-    "hoodie.write.complex.keygen.validation., hoodie.file.group.reader.";
+    "hoodie.file.group.reader.";
 
 bool IsIgnored(const std::string& name) {
   return name.ends_with("parallelism") ||

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "format/avro/arrow_schema.h"
 #include "format/meta_columns.h"
+#include "table/definition.h"
 
 namespace parka {
 namespace {
@@ -37,6 +38,23 @@ void FindPartitions(const Storage& storage, const std::string& dir, int depth,
       FindPartitions(storage, JoinPath(dir, entry.name), depth + 1, partitions);
     }
   }
+}
+
+// Spark SQL turns the column of a timestamp partition into text, and then reads it so at any time.
+std::string WithPartitionTypes(const std::string& past, const std::string& latest,
+                               const TableConfig& config) {
+  const SchemaPtr then = avro::ToArrowSchema(past);
+  const SchemaPtr now = avro::ToArrowSchema(latest);
+  arrow::FieldVector fields = then->fields();
+  for (const std::string& name : FieldNames(config.properties(), property::kPartitionFields)) {
+    const int index = then->GetFieldIndex(name);
+    const FieldPtr current = now->GetFieldByName(name);
+    if (index >= 0 && current && current->type()->id() == arrow::Type::STRING) {
+      fields[index] = fields[index]->WithType(current->type());
+    }
+  }
+  const arrow::Schema retyped(fields);
+  return retyped.Equals(*then) ? past : avro::EvolveSchema(past, retyped);
 }
 
 SchemaPtr ParseSchema(const TableState& table, const std::string& avro_schema) {
@@ -121,15 +139,20 @@ std::string Snapshot::FindSchema() const {
     }
     return "";
   };
+  const std::vector<Instant> all = timeline.CompletedWrites();
   std::string schema = schema_in(commits_ | std::views::reverse, false);
   if (schema.empty()) schema = schema_in(commits_ | std::views::reverse, true);
   // Before the active timeline, the nearest later schema has every column of the time.
-  if (schema.empty() && !cutoff_.time.empty())
-    schema = schema_in(timeline.CompletedWrites(), false);
+  if (schema.empty() && !cutoff_.time.empty()) schema = schema_in(all, false);
   if (schema.empty()) schema = table_->config().Get(property::kCreateSchema);
   if (schema.empty()) return schema;
-  return WithContext(ErrorCode::kCorrupt, "the schema of " + table_->storage().Locate(""),
-                     [&] { return avro::RemoveMetaColumns(schema); });
+  return WithContext(ErrorCode::kCorrupt, "the schema of " + table_->storage().Locate(""), [&] {
+    const std::string latest =
+        cutoff_.time.empty() ? "" : schema_in(all | std::views::reverse, false);
+    const std::string data = avro::RemoveMetaColumns(schema);
+    return latest.empty() || latest == schema ? data
+                                              : WithPartitionTypes(data, latest, table_->config());
+  });
 }
 
 void Snapshot::NoteCommits() {

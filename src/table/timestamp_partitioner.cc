@@ -100,6 +100,13 @@ std::int64_t WholeNumberAt(const arrow::Array& numbers, std::int64_t row) {
       const arrow::Decimal128 whole = value.ReduceScaleBy(scale, /*round=*/false);
       return whole.ToInteger<std::int64_t>().ValueOr(std::numeric_limits<std::int64_t>::max());
     }
+    case arrow::Type::STRING: {
+      const std::string_view text = static_cast<const arrow::StringArray&>(numbers).GetView(row);
+      if (const std::optional<std::int64_t> number = ParseInt(text)) return *number;
+      Fail(ErrorCode::kInvalidInput, Quote(text),
+           " is not a whole number; correct it, or for dates set ", kPrefix,
+           "timestamp.type to DATE_STRING");
+    }
     default:
       return data.GetValues<std::int64_t>(1)[row];
   }
@@ -162,11 +169,11 @@ std::string TimestampPartitioner::TypeRefusal(const std::string& field,
   const auto id = type.id();
   const bool is_number = id == INT32 || id == INT64 || id == FLOAT || id == DOUBLE ||
                          id == DECIMAL128 || id == DATE32 || id == TIMESTAMP;
-  if (IsInstant(type) || (unit_ ? is_number : id == STRING)) return "";
-  const std::string_view way_out = id == STRING   ? "set it to DATE_STRING"
-                                   : id == DATE32 ? "set it to SCALAR, with the unit DAYS"
-                                   : is_number    ? "set it to the unit that the column counts in"
-                                                  : "partition by a string, number, date or time";
+  // Spark SQL turns a numeric partition column into a string of its digits.
+  if (IsInstant(type) || id == STRING || (unit_ && is_number)) return "";
+  const std::string_view way_out = id == DATE32 ? "set it to SCALAR, with the unit DAYS"
+                                   : is_number  ? "set it to the unit that the column counts in"
+                                                : "partition by a string, number, date or time";
   return Concat("the partition column ", Quote(field), " has type ", type, ", which does not suit ",
                 kPrefix, "timestamp.type; ", way_out);
 }
@@ -205,7 +212,7 @@ std::string TimestampPartitioner::Print(const arrow::Array& values, std::int64_t
     const JavaZone zone = input_zone_.value_or(output_zone_.value_or(JavaZone()));
     return PrintText(PrintIn(inputs_[0], zone, 1));
   }
-  if (values.type_id() == arrow::Type::STRING) {
+  if (!unit_ && values.type_id() == arrow::Type::STRING) {
     return PrintText(static_cast<const arrow::StringArray&>(values).GetView(row));
   }
   const std::int64_t instant = InstantAt(values, row);

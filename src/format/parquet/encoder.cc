@@ -68,6 +68,7 @@ BufferPtr WriteFile(const arrow::Schema& schema, const std::vector<ArrayPtr>& co
                     const Compression& compression) {
   parquet::WriterProperties::Builder properties;
   properties.compression(compression.codec)
+      ->enable_page_checksum()
       ->disable_write_page_index()
       ->set_size_statistics_level(parquet::SizeStatisticsLevel::None)
       ->write_batch_size(8192);

@@ -1,0 +1,190 @@
+#include "write/operations.h"
+
+#include <arrow/record_batch.h>
+#include <arrow/scalar.h>
+
+#include <filesystem>
+
+#include "scan/scan_reader.h"
+#include "table/definition.h"
+#include "testing/faulty_storage.h"
+#include "testing/testing.h"
+
+namespace parka {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::Throws;
+using Rows = std::multiset<std::string>;
+
+class JsonSource final : public RowSource {
+ public:
+  explicit JsonSource(std::string_view json)
+      : rows_(testing::BatchOf(
+            arrow::schema({arrow::field("id", arrow::int64()), arrow::field("ts", arrow::int64()),
+                           arrow::field("p", arrow::utf8())}),
+            json)) {}
+
+  SchemaPtr Open(const SourceHints&) override { return rows_->schema(); }
+  std::optional<SourceBatch> Next() override {
+    if (!rows_) return std::nullopt;
+    return SourceBatch{std::exchange(rows_, nullptr), [](std::int64_t) { return "a row"; }};
+  }
+  std::string Name() const override { return "rows"; }
+
+ private:
+  BatchPtr rows_;
+};
+
+TableContext ContextOf(const fs::path& path, TableType type, int version) {
+  TableContext context{.storage = OpenStorage(path)};
+  AddSpec({.key = {"id"},
+           .ordering = {"ts"},
+           .partition_by = {"p"},
+           .type = type,
+           .table_version = version},
+          context.options);
+  return context;
+}
+
+Commit Apply(const TableContext& context, std::string_view json,
+             Operation operation = Operation::kUpsert) {
+  JsonSource source(json);
+  return WriteRows(context, source, {.operation = operation, .create_if_missing = true});
+}
+
+// Each row as id@ts.
+Rows RowsOf(const TableContext& context) {
+  ScanPlan plan = BindSelection(SnapshotAsOf(TableState::Load(context), ""), {});
+  AddSlices(plan, /*read_optimized=*/false);
+  ScanReader reader(std::make_shared<const ScanPlan>(std::move(plan)));
+  Rows rows;
+  while (const BatchPtr batch = reader.Next()) {
+    for (std::int64_t i = 0; i < batch->num_rows(); ++i) {
+      rows.insert(Concat(Unwrap(batch->column(0)->GetScalar(i))->ToString(), "@",
+                         Unwrap(batch->column(1)->GetScalar(i))->ToString()));
+    }
+  }
+  return rows;
+}
+
+// Hudi takes what is older than the first active commit for committed, so debris would show now.
+void ArchiveAllButTheLastCommit(const TableContext& context) {
+  const TablePtr table = TableState::Load(context);
+  const std::string last = table->timeline().CompletedWrites().back().time;
+  for (const DirEntry& entry : context.storage->List(table->timeline().layout().dir)) {
+    const std::optional<Instant> instant = ParseInstantFileName(entry.name);
+    if (instant && instant->time < last && instant->action != Action::kReplaceCommit) {
+      context.storage->Remove(JoinPath(table->timeline().layout().dir, entry.name));
+    }
+  }
+}
+
+struct FaultCase {
+  TableType type;
+  int version;
+  Operation operation;
+};
+
+class FailAtEachStep : public ::testing::TestWithParam<FaultCase> {};
+
+TEST_P(FailAtEachStep, LeavesTheTableAsBeforeOrAfterAndWritable) {
+  const auto [type, version, operation] = GetParam();
+  const Rows before = {"1@1", "2@1"};
+  const Rows after =
+      operation == Operation::kUpsert ? Rows{"1@2", "2@1", "3@2"} : Rows{"1@2", "3@2"};
+  const char* change = R"([[1, 2, "a"], [3, 2, "c"]])";
+  for (const bool stays_down : {false, true}) {
+    int step = 0;
+    for (bool fired = true; fired; ++step) {
+      SCOPED_TRACE(Concat("step ", step, stays_down ? ", crashing" : ""));
+      const testing::TempDir dir;
+      const TableContext context = ContextOf(dir.path(), type, version);
+      Apply(context, R"([[1, 1, "a"], [2, 1, "b"]])");
+      const auto attempt = [&](int fail_at) {
+        const auto storage =
+            std::make_shared<testing::FaultyStorage>(context.storage, fail_at, stays_down);
+        TableContext faulty = context;
+        faulty.storage = storage;
+        try {
+          Apply(faulty, change, operation);
+          EXPECT_EQ(RowsOf(context), after);
+        } catch (const Error& error) {
+          EXPECT_EQ(error.code(), ErrorCode::kIo) << error.what();
+        }
+        return storage->fired();
+      };
+      fired = attempt(step);
+      attempt(step / 2);  // This one also fails while it recovers from the first.
+      Rows expected = RowsOf(context);
+      ASSERT_TRUE(expected == before || expected == after);
+
+      Apply(context, R"([[9, 9, "z"]])");
+      expected.insert("9@9");
+      EXPECT_EQ(RowsOf(context), expected);
+      EXPECT_TRUE(TableState::Load(context)->timeline().pending_writes().empty());
+      ArchiveAllButTheLastCommit(context);
+      EXPECT_EQ(RowsOf(context), expected);
+    }
+    EXPECT_GT(step, 10);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Write, FailAtEachStep,
+    ::testing::Values(FaultCase{TableType::kCopyOnWrite, 9, Operation::kUpsert},
+                      FaultCase{TableType::kMergeOnRead, 9, Operation::kUpsert},
+                      FaultCase{TableType::kMergeOnRead, 6, Operation::kUpsert},
+                      FaultCase{TableType::kCopyOnWrite, 6, Operation::kOverwriteTable}));
+
+class StoppedClock final : public Clock {
+ public:
+  explicit StoppedClock(std::int64_t now_ms) : now_ms_(now_ms) {}
+  std::int64_t NowMs() const override { return now_ms_; }
+
+ private:
+  std::int64_t now_ms_;
+};
+
+TEST(Write, NeverIssuesAnInstantOutOfOrder) {
+  const testing::TempDir dir;
+  TableContext context = ContextOf(dir.path(), TableType::kCopyOnWrite, 9);
+  constexpr std::int64_t kNoonMs = 1'704'110'400'000;
+  context.clock = std::make_shared<StoppedClock>(kNoonMs);
+  EXPECT_EQ(Apply(context, R"([[1, 1, "a"]])").instant, "20240101120000000");
+  context.clock = std::make_shared<StoppedClock>(kNoonMs - 5'000);
+  EXPECT_EQ(Apply(context, R"([[1, 2, "a"]])").instant, "20240101120000002");
+  context.clock = std::make_shared<StoppedClock>(kNoonMs - 3'600'000);
+  EXPECT_TRUE(Throws(ErrorCode::kConflict, "ahead of this machine",
+                     [&] { Apply(context, R"([[1, 3, "a"]])"); }));
+  EXPECT_EQ(RowsOf(context), Rows{"1@2"});
+}
+
+// Flink and Hudi's bucket index put new keys in logs, with no base file.
+TEST(Write, MergesAndChangesKeysThatOnlyLogsHold) {
+  for (const int version : {6, 9}) {
+    const testing::TempDir dir;
+    TableContext context = ContextOf(dir.path(), TableType::kMergeOnRead, version);
+    Apply(context, R"([[1, 1, "a"], [2, 1, "a"], [3, 1, "a"], [4, 1, "a"]])");
+    Apply(context, R"([[1, 5, "a"], [2, 5, "a"], [3, 5, "a"], [4, 5, "a"]])");
+    Apply(context, R"([[3, 5, "a"], [4, 5, "a"]])", Operation::kDelete);
+    const TablePtr table = TableState::Load(context);
+    const FileSlice slice = Snapshot(table).AllSlices().at(0);
+    context.storage->Remove(slice.PathOf(slice.base.value()));
+    context.storage->Put(table->timeline().layout().PathOf(table->timeline().CompletedWrites()[0]),
+                         "");
+    context.commits = std::make_shared<CommitCache>();
+    ASSERT_EQ(RowsOf(context), (Rows{"1@5", "2@5"}));
+
+    const Commit logged = Apply(context, R"([[1, 4, "a"], [2, 6, "a"], [3, 6, "a"]])");
+    EXPECT_EQ(std::tuple(logged.inserted, logged.updated, logged.skipped), std::tuple(1, 1, 1));
+    EXPECT_EQ(RowsOf(context), (Rows{"1@5", "2@6", "3@6"}));
+    EXPECT_FALSE(Snapshot(TableState::Load(context)).AllSlices().at(0).base);
+    Apply(context, R"([[4, 1, "a"], [1, 7, "a"], [5, 1, "a"]])");
+    EXPECT_EQ(RowsOf(context), (Rows{"1@7", "2@6", "3@6", "4@1", "5@1"}));
+    EXPECT_TRUE(Snapshot(TableState::Load(context)).AllSlices().at(0).logs.empty());
+  }
+}
+
+}  // namespace
+}  // namespace parka
