@@ -303,6 +303,10 @@ BatchPtr TakeRows(const BatchPtr& batch, std::span<const std::int32_t> rows) {
   return GatherRows({&batch, 1}, batch->schema(), refs);
 }
 
+ArrayPtr TakeValues(const ArrayPtr& array, std::span<const std::int32_t> rows) {
+  return TakeRows(OneColumn(array), rows)->column(0);
+}
+
 BatchPtr ConcatenateRows(const SchemaPtr& schema, const std::vector<BatchPtr>& batches) {
   if (batches.empty()) return GatherRows({}, schema, {});
   if (batches.size() == 1) return batches[0];

@@ -27,6 +27,7 @@ ArrayPtr Gather(std::span<const BatchPtr> batches, int column, const TypePtr& ty
 BatchPtr GatherRows(std::span<const BatchPtr> batches, const SchemaPtr& schema,
                     std::span<const RowRef> refs);
 BatchPtr TakeRows(const BatchPtr& batch, std::span<const std::int32_t> rows);
+ArrayPtr TakeValues(const ArrayPtr& array, std::span<const std::int32_t> rows);
 BatchPtr ConcatenateRows(const SchemaPtr& schema, const std::vector<BatchPtr>& batches);
 
 // `array` with `values[i]` at `rows[i]`, which ascend. It works in place where it can, so nobody

@@ -2,27 +2,20 @@
 // three-level lists, and bounds for every column.
 #pragma once
 
-#include <arrow/util/type_fwd.h>
-
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "base/arrow_types.h"
 #include "format/parquet/chunk.h"
+#include "format/parquet/flat_encoder.h"
 
 namespace parquet {
 class SchemaDescriptor;
 }
 
 namespace parka {
-
-struct Compression {
-  arrow::Compression::type codec = arrow::Compression::ZSTD;
-  std::optional<int> level;
-};
 
 // Immutable and thread-safe.
 class ParquetEncoder {
