@@ -130,7 +130,7 @@ class SharedTable(CheckedTable):
 
     def _creation_options(self):
         payload = "DefaultHoodieRecord" if self.model.event_time else "OverwriteWithLatestAvro"
-        return {
+        options = {
             "hoodie.table.name": self.path.name,
             "hoodie.datasource.write.table.type": (
                 "COPY_ON_WRITE" if self.table_type == "cow" else "MERGE_ON_READ"
@@ -142,6 +142,7 @@ class SharedTable(CheckedTable):
                 f"org.apache.hudi.common.model.{payload}Payload"
             ),
         }
+        return {name: value for name, value in options.items() if value}
 
     def _record_hudi_commit(self, before):
         # A rollback may come before the write, and table services after it.

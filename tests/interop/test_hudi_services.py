@@ -3,7 +3,7 @@
 import pytest
 
 import parka
-from interop.shared_table import NO_COMPACTION
+from interop.shared_table import NO_COMPACTION, QUICK
 from support.checked_table import ALWAYS_LOG
 from support.rows import assert_same_rows
 
@@ -66,9 +66,15 @@ def test_pending_and_finished_compaction(mor_table):
     table.check_parka_snapshot()
     table.check_hudi_snapshot()
 
+    # Unless it is told the ordering column, 1.0.2's procedure fails with a ClassCastException on
+    # any delete that carries an ordering value, its own included.
+    ordering = {
+        "hoodie.payload.ordering.field": "ts",
+        "hoodie.datasource.write.precombine.field": "ts",
+    }
     table.hudi.sql(
         f"call run_compaction(op => 'run', path => '{table.path}')",
-        {"hoodie.metadata.enable": "false"},
+        {**QUICK, **(ordering if table.hudi.release.version == "1.0.2" else {})},
     )
     assert compaction in table.actions("commit")
     table.check_both()
@@ -152,7 +158,7 @@ def test_archived_and_cleaned_history(table):
 def test_generated_keys(new_table):
     table = new_table("cow", key=[])
     theirs, ours = table.trips(range(4), ts=1), table.trips(range(4), ts=2)
-    table.hudi_attempt("insert", theirs, {"hoodie.datasource.write.recordkey.field": None})
+    table.hudi_attempt("insert", theirs)
     table.open().insert(table.to_arrow(ours))
 
     rows = table.hudi.read(table.path)
