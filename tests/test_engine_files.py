@@ -60,7 +60,7 @@ def test_a_rewrite_encodes_only_the_chunks_that_changed(tmp_path):
     changed = {
         key
         for key, stored in chunks(file).items()
-        if stored != before[key] and key[1] != "_hoodie_file_name"
+        if stored != before[key] and key[1] not in ["_hoodie_partition_path", "_hoodie_file_name"]
     }
     assert changed == {
         (1, c) for c in ["_hoodie_commit_time", "_hoodie_commit_seqno", "ts", "text"]
@@ -107,6 +107,8 @@ def test_files_are_sized_by_real_bytes_and_keep_the_row_order(tmp_path, row_byte
     sizes = [file.size_bytes for file in table.files()]
     assert len(sizes) > 8
     assert all(0.85 * target < size < 1.2 * target for size in sizes[:-1]), sizes
+    assert table.scan().to_arrow() == data
+    table.upsert(data[:1])
     assert table.scan().to_arrow() == data
 
 
@@ -205,3 +207,17 @@ def test_keys_that_an_insert_doubled_are_all_changed_or_told_apart(
     table.delete(rows([3]))
     found = table.scan(columns=["id", "text"]).to_arrow().to_pylist()
     assert [tuple(row.values()) for row in found] == [(1, "text 1"), (2, "both"), (2, "both")]
+
+
+@pytest.mark.parametrize("table_version", [6, 9])
+@pytest.mark.parametrize("blocks", ["avro", "parquet"])
+def test_logs_beyond_the_memory_budget_give_the_same_rows(tmp_path, table_version, blocks):
+    options = {"hoodie.logfile.data.block.format": blocks}
+    table = create(tmp_path, rows(range(3_000)), options, type="mor", table_version=table_version)
+    for step in range(2, 7):
+        table.upsert(rows(range(0, 3_000, step), ts=step, text=f"step {step}" * step))
+        table.delete(where=f"id between {step * 100} and {step * 100 + 10}")
+    assert sum(file.size_bytes for file in table.files() if file.kind == "log") > 2**20 / 16
+    frugal = parka.Table(tmp_path, options={"parka.memory": "1M"})
+    for query in [{}, {"filter": "ts = 4"}, {"columns": ["text"]}]:
+        assert frugal.scan(**query).to_arrow() == table.scan(**query).to_arrow()

@@ -259,3 +259,32 @@ def test_options_stay_with_the_table_and_must_agree_with_it(tmp_path, caplog):
 def test_get_takes_a_key_as_people_type_it(parka_cli, tmp_path, kind, stored, typed):
     parka.write(tmp_path, pa.table({"k": pa.array([stored], kind), "v": ["hit"]}), key="k")
     assert parka_cli("get", tmp_path, typed, "--columns", "v").stdout.split() == ["v", "hit"]
+
+
+@pytest.mark.parametrize("wrap", [lambda v: v, lambda v: [{"n": v}]], ids=["flat", "nested"])
+def test_a_column_is_not_widened_if_a_stored_value_would_change(tmp_path, wrap):
+    parka.write(tmp_path, [{"id": 1, "v": wrap(2**53 + 1)}], key="id")
+    table = parka.Table(tmp_path)
+    fraction = pa.table({"id": [2], "v": [wrap(1.5)]})
+    with pytest.raises(parka.InvalidInputError, match="9007199254740993"):
+        table.upsert(fraction)
+    table.upsert([{"id": 1, "v": wrap(2**53)}])
+    table.upsert(fraction)
+    assert table.scan().to_arrow()["v"].to_pylist() == [wrap(2**53), wrap(1.5)]
+
+
+@pytest.mark.parametrize("live", [[], [{"id": 3, "part": "b", "_hoodie_is_deleted": False}]])
+def test_a_partition_overwritten_with_only_marked_deletes_is_emptied(tmp_path, live):
+    parka.write(tmp_path, {"id": [1, 2], "part": ["a", "c"]}, key="id", partition_by="part")
+    table = parka.Table(tmp_path)
+    table.overwrite([{"id": 1, "part": "a", "_hoodie_is_deleted": True}, *live], partitions=True)
+    assert sorted(table.scan().to_arrow()["id"].to_pylist()) == [2] + [3] * len(live)
+
+
+def test_a_delete_marker_deletes_and_must_name_a_column(tmp_path):
+    table = create(tmp_path)
+    marker = {"spark.hoodie.payload.delete.field": "ts", "hoodie.payload.delete.marker": "9"}
+    with pytest.raises(parka.InvalidInputError, match="'tss'"):
+        table.upsert(rows([1], ts=9), options=marker | {"spark.hoodie.payload.delete.field": "tss"})
+    assert table.upsert(rows([1], ts=9), options=marker).deleted == 1
+    assert table.scan().to_arrow()["id"].to_pylist() == [2]

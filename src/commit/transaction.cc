@@ -9,6 +9,14 @@
 #include "table/file_names.h"
 
 namespace parka {
+namespace {
+
+std::string PartitionMarker(const std::string& partition, const std::string& instant) {
+  const auto depth = partition.empty() ? 0 : 1 + std::ranges::count(partition, '/');
+  return FormatProperties({{"commitTime", instant}, {"partitionDepth", std::to_string(depth)}});
+}
+
+}  // namespace
 
 Transaction::Transaction(TablePtr table, Action action, const CommitMetadata& workload)
     : table_(std::move(table)),
@@ -35,9 +43,15 @@ void Transaction::Undo() noexcept {
       RollBack(*table_, publisher_, instant_);
       return;
     }
-    for (const std::string& path : files_) table_->storage().Remove(path);
-    table_->storage().Sync(files_);
-    RemoveMarkers(table_->storage(), time());
+    Storage& storage = table_->storage();
+    for (const std::string& path : files_) storage.Remove(path);
+    storage.Sync(files_);
+    for (const std::string& marker : partition_markers_) {
+      if (storage.List(ParentPath(marker)).size() == 1) storage.Remove(marker);
+      for (std::string dir = ParentPath(marker); !dir.empty(); dir = ParentPath(dir))
+        storage.RemoveEmptyDir(dir);
+    }
+    RemoveMarkers(storage, time());
     publisher_.Erase(instant_);
   } catch (...) {  // NOLINT(bugprone-empty-catch): the instant stays pending for the next write
   }
@@ -45,12 +59,15 @@ void Transaction::Undo() noexcept {
 
 void Transaction::MarkPartition(const std::string& partition) {
   const std::string path = JoinPath(partition, kPartitionMarkerName);
-  if (table_->storage().Stat(path)) return;
-  const auto depth = partition.empty() ? 0 : 1 + std::ranges::count(partition, '/');
-  const auto file = table_->storage().Create(path);
+  if (const std::optional<FileStatus> status = table_->storage().Stat(path)) {
+    if (status->size > 0) return;
+    // A crash left it empty. The partition must not be without one meanwhile.
+    table_->storage().Put(path, PartitionMarker(partition, time()));
+    return;
+  }
   partition_markers_.push_back(path);
-  file->Write(
-      FormatProperties({{"commitTime", time()}, {"partitionDepth", std::to_string(depth)}}));
+  const auto file = table_->storage().Create(path);
+  file->Write(PartitionMarker(partition, time()));
   file->Close();
 }
 

@@ -19,19 +19,35 @@ bool AllHavePositions(const std::vector<SliceBlock>& blocks, const FileSlice& sl
          });
 }
 
+LogRows DecodeBlock(const SliceBlock& entry, const Snapshot& snapshot, const SchemaPtr& columns,
+                    const KeyReader* keys) {
+  return WithContext(ErrorCode::kCorrupt, entry.Place(), [&] {
+    return DecodeLogRows(entry.Load(snapshot.table().storage()), snapshot, columns, keys);
+  });
+}
+
 }  // namespace
 
 LogOverlay::LogOverlay(const Snapshot& snapshot, const FileSlice& slice, const ParquetFile* base,
                        const arrow::Schema& columns, Executor& executor)
     : base_rows_(base != nullptr ? base->rows() : 0) {
   const std::vector<SliceBlock> blocks = SelectLogBlocks(snapshot, slice);
+  // Large logs are folded on their keys first, so that only winning rows are ever held.
+  const bool winners_only = columns.num_fields() > 0 &&
+                            !std::ranges::all_of(blocks, &SliceBlock::is_loaded) &&
+                            std::ranges::none_of(blocks, [](const SliceBlock& b) {
+                              return b.block.Header(LogHeader::kIsPartial) == "true";
+                            });
+  const arrow::Schema folded_columns(winners_only ? arrow::FieldVector() : columns.fields());
+
   bool by_position = AllHavePositions(blocks, slice);
   if (by_position) {
-    Decode(blocks, snapshot, columns, nullptr, executor);
+    Decode(blocks, snapshot, folded_columns, nullptr, executor);
     by_position = UsePositions(blocks);
   }
   std::optional<KeyReader> key_reader;
-  if (!by_position) Decode(blocks, snapshot, columns, &key_reader.emplace(snapshot), executor);
+  if (!by_position)
+    Decode(blocks, snapshot, folded_columns, &key_reader.emplace(snapshot), executor);
 
   size_t rows = 0;
   for (const LogRows& block : blocks_) rows += block.count;
@@ -48,6 +64,24 @@ LogOverlay::LogOverlay(const Snapshot& snapshot, const FileSlice& slice, const P
     std::ranges::stable_sort(entries_, {}, &LogEntry::position);
   }
   if (event_time && base != nullptr) MeetBaseRows(snapshot, *base, executor);
+  if (winners_only) DecodeWinners(blocks, snapshot, columns, executor);
+}
+
+void LogOverlay::DecodeWinners(const std::vector<SliceBlock>& blocks, const Snapshot& snapshot,
+                               const arrow::Schema& columns, Executor& executor) {
+  columns_ = ColumnsForMerging(snapshot, columns, nullptr);
+  std::vector<std::vector<std::int32_t>> winners(blocks.size());
+  for (LogEntry& entry : entries_) {
+    if (!entry.replaces()) continue;
+    entry.held_row = static_cast<std::uint32_t>(winners[entry.source.batch].size());
+    winners[entry.source.batch].push_back(static_cast<std::int32_t>(entry.source.row));
+  }
+  executor.ParallelFor(blocks.size(), [&](size_t i) {
+    batches_[i] =
+        winners[i].empty()
+            ? nullptr
+            : TakeRows(DecodeBlock(blocks[i], snapshot, columns_, nullptr).rows, winners[i]);
+  });
 }
 
 void LogOverlay::Decode(const std::vector<SliceBlock>& blocks, const Snapshot& snapshot,
@@ -56,9 +90,7 @@ void LogOverlay::Decode(const std::vector<SliceBlock>& blocks, const Snapshot& s
   blocks_.assign(blocks.size(), {});
   batches_.assign(blocks.size(), nullptr);
   executor.ParallelFor(blocks.size(), [&](size_t i) {
-    blocks_[i] = WithContext(ErrorCode::kCorrupt, blocks[i].Place(), [&] {
-      return DecodeLogRows(blocks[i].block, snapshot, columns_, keys);
-    });
+    blocks_[i] = DecodeBlock(blocks[i], snapshot, columns_, keys);
     batches_[i] = blocks_[i].rows;
   });
 }
@@ -99,6 +131,7 @@ std::vector<LogEntry> LogOverlay::Fold(KeySet& keys, bool event_time) {
                         block.ordering.Compare(row, BlockOf(entry).ordering, entry.source.row) >= 0;
       if (wins) {
         entry.source = {index, row};
+        entry.held_row = row;
         entry.deleted = block.IsDelete(row);
       }
       if (partial) FoldColumns(entry, {index, row}, wins);
@@ -165,7 +198,7 @@ const LogEntry* LogOverlay::At(std::int64_t position) const {
 }
 
 std::optional<RowRef> LogOverlay::SourceOf(const LogEntry& entry, int column) const {
-  if (!has_partial_updates()) return entry.source;
+  if (!has_partial_updates()) return RowRef{entry.source.batch, entry.held_row};
   return column_sources_[(static_cast<size_t>(entry.key) * columns_->num_fields()) + column];
 }
 

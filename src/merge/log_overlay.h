@@ -22,8 +22,9 @@ namespace parka {
 // The folded log entry of one key.
 struct LogEntry {
   std::int64_t position = 0;
-  RowRef source;          // block and row
-  std::uint32_t key = 0;  // its number among the folded keys
+  RowRef source;               // block and row
+  std::uint32_t held_row = 0;  // that row's place among those kept of its block
+  std::uint32_t key = 0;       // its number among the folded keys
   bool deleted = false;
   bool applies = true;  // false if the base row outranks it
 
@@ -52,7 +53,7 @@ class LogOverlay {
   const LogRows& BlockOf(const LogEntry& entry) const { return blocks_[entry.source.batch]; }
 
   ColumnEdit EditOf(const arrow::Field& column, std::int64_t begin, std::int64_t end) const;
-  // The rows of entries that are not deletes. A column that no partial update supplied is null.
+  // The rows of entries that replace. A column that no partial update supplied is null.
   BatchPtr RowsOf(std::span<const LogEntry> entries, const SchemaPtr& columns) const;
 
   // Appends the positions past the base file whose key is in `keys`.
@@ -61,6 +62,8 @@ class LogOverlay {
  private:
   void Decode(const std::vector<SliceBlock>& blocks, const Snapshot& snapshot,
               const arrow::Schema& columns, const KeyReader* keys, Executor& executor);
+  void DecodeWinners(const std::vector<SliceBlock>& blocks, const Snapshot& snapshot,
+                     const arrow::Schema& columns, Executor& executor);
   bool UsePositions(const std::vector<SliceBlock>& blocks);
   // One entry per key of `keys`, without positions.
   std::vector<LogEntry> Fold(KeySet& keys, bool event_time);
@@ -72,7 +75,7 @@ class LogOverlay {
   std::int64_t base_rows_;
   SchemaPtr columns_;
   std::vector<LogRows> blocks_;
-  std::vector<BatchPtr> batches_;  // each block's rows
+  std::vector<BatchPtr> batches_;  // the rows kept of each block
   std::vector<LogEntry> entries_;  // by position
   std::int64_t log_only_rows_ = 0;
   // With partial updates, for each key and column, the row that supplies the value.

@@ -1,6 +1,7 @@
 #include "merge/log_selection.h"
 
 #include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
 
 #include <algorithm>
 #include <map>
@@ -22,9 +23,9 @@ const std::string& InstantOf(const SliceBlock& entry) {
   return entry.block.Header(LogHeader::kInstantTime);
 }
 
-// Checks the file against what commits say they wrote to it.
+// Checks the file against what commits say they wrote to it. Keeps contents if they fit in `room`.
 std::vector<SliceBlock> ReadLogFile(const Snapshot& snapshot, const FileSlice& slice,
-                                    const LogFile& log) {
+                                    const LogFile& log, std::int64_t& room) {
   const Storage& storage = snapshot.table().storage();
   const std::string file = storage.Locate(slice.PathOf(log.name));
   const BufferPtr bytes = storage.Read(slice.PathOf(log.name));
@@ -51,6 +52,14 @@ std::vector<SliceBlock> ReadLogFile(const Snapshot& snapshot, const FileSlice& s
     if (log.committed_bytes > 0 && std::ranges::find(blocks, commit, InstantOf) == blocks.end()) {
       FailDamaged(file, "it has no block of commit " + commit);
     }
+  }
+  room -= bytes->size();
+  for (SliceBlock& entry : blocks) {
+    if (room >= 0 || !entry.block.content) continue;
+    entry.path = slice.PathOf(log.name);
+    entry.content_offset = entry.block.content->data() - bytes->data();
+    entry.content_bytes = entry.block.content->size();
+    entry.block.content.reset();
   }
   return blocks;
 }
@@ -84,10 +93,19 @@ std::string SliceBlock::Place() const {
   return Concat(file, ": the block at offset ", block.offset);
 }
 
+LogBlock SliceBlock::Load(const Storage& storage) const {
+  LogBlock loaded = block;
+  if (!is_loaded())
+    loaded.content = Unwrap(storage.Open(path)->ReadAt(content_offset, content_bytes));
+  return loaded;
+}
+
 std::vector<SliceBlock> SelectLogBlocks(const Snapshot& snapshot, const FileSlice& slice) {
   std::vector<SliceBlock> blocks;
+  const Settings& settings = snapshot.table().settings();
+  std::int64_t room = settings.memory_bytes / (std::int64_t{16} * settings.threads);
   for (const LogFile& log : slice.logs) {
-    std::ranges::move(ReadLogFile(snapshot, slice, log), std::back_inserter(blocks));
+    std::ranges::move(ReadLogFile(snapshot, slice, log, room), std::back_inserter(blocks));
   }
   DropFailedBlocks(snapshot, blocks);
 

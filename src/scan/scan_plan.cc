@@ -89,8 +89,13 @@ std::string ResolveTime(const TableState& table, const std::string& text) {
 }
 
 SnapshotPtr SnapshotAsOf(const TablePtr& table, const std::string& as_of) {
-  return std::make_shared<const Snapshot>(
-      table, Cutoff{.time = as_of.empty() ? "" : ResolveTime(*table, as_of)});
+  const std::string time = as_of.empty() ? "" : ResolveTime(*table, as_of);
+  auto snapshot = std::make_shared<const Snapshot>(table, Cutoff{.time = time});
+  const std::string& first = table->timeline().active_start();
+  if (!time.empty() && time < first) {
+    table->context().Note(time + " is before the first commit on the timeline, " + first);
+  }
+  return snapshot;
 }
 
 void RestrictToKeys(ScanPlan& plan, const ArrayPtr& record_keys) {

@@ -215,7 +215,8 @@ class LocalStorage final : public Storage {
     }
     return FileStatus{
         .size = status.st_size,
-        .modified_ms = (status.st_mtim.tv_sec * 1000) + (status.st_mtim.tv_nsec / 1'000'000)};
+        .modified_ms = (status.st_mtim.tv_sec * 1000) + (status.st_mtim.tv_nsec / 1'000'000),
+        .is_dir = S_ISDIR(status.st_mode)};
   }
 
   InputFile TryOpen(const std::string& path) const override {

@@ -24,6 +24,7 @@ struct DirEntry {
 struct FileStatus {
   std::int64_t size = 0;
   std::int64_t modified_ms = 0;  // since the epoch
+  bool is_dir = false;
 };
 
 // A new file, written once from front to back. Dropping it without Close leaves unspecified bytes.

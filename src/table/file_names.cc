@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "timeline/instant_time.h"
 
 namespace parka {
 
@@ -45,9 +46,16 @@ std::optional<LogFileName> LogFileName::Parse(std::string_view name) {
   return LogFileName{owner[0], owner[1], static_cast<int>(*version), token, cdc};
 }
 
-std::string NewFileIdPrefix() {
+std::string NewFileIdPrefix(const std::string& instant) {
+  constexpr size_t kVersionDigit = 14;
   std::string id = RandomUuid();
-  while (IsDigits(id.substr(0, 8))) id = RandomUuid();
+  id[kVersionDigit] = '7';
+  auto ms = static_cast<std::uint64_t>(ParseInstantTime(instant).value_or(0));
+  for (size_t i = kVersionDigit; i-- > 0;) {
+    if (id[i] == '-') continue;
+    id[i] = "0123456789abcdef"[ms % 16];
+    ms /= 16;
+  }
   return id;
 }
 

@@ -38,9 +38,10 @@ struct LogFileName {
   static std::optional<LogFileName> Parse(std::string_view name);
 };
 
-// A file id is such a prefix, a dash, and a number from 0.
-std::string NewFileIdPrefix();
-// Whether the id starts with a bucket number. NewFileIdPrefix never makes such a one.
+// A file id is such a prefix, a dash, and a number from 0. The prefix is a version 7 UUID, which
+// starts with the time, so that groups sort in the order they were made.
+std::string NewFileIdPrefix(const std::string& instant);
+// Whether the id starts with a bucket number.
 bool IsBucketFileId(std::string_view file_id);
 
 }  // namespace parka

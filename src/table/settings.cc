@@ -116,6 +116,7 @@ constexpr auto kKnown = std::to_array<Known>({
     {"hoodie.datasource.write.insert.drop.duplicates", Scope::kProcess, "false"},
     {"hoodie.datasource.write.reconcile.schema", Scope::kProcess, "false"},
     {"hoodie.schema.on.read.enable", Scope::kProcess, "false"},
+    {"hoodie.avro.schema.validate", Scope::kProcess, "bool"},
     {"hoodie.write.auto.upgrade", Scope::kProcess, "false"},
     {"hoodie.compact.inline", Scope::kProcess, "false"},
     {"hoodie.clustering.inline", Scope::kProcess, "false"},
@@ -137,13 +138,17 @@ constexpr const char* kIgnored =
     "hoodie.consistency., hoodie.bloom.index., hoodie.index.bloom., hoodie.simple.index.,"
     "hoodie.parquet., hoodie.logfile., hoodie.metadata., hoodie.datasource.hive_sync.,"
     "hoodie.datasource.write.row.writer., hoodie.enable.data.skipping, hoodie.rollback.,"
-    "hoodie.merge.use.record.positions, hoodie.write.record.positions, hoodie.compact.,"
-    "hoodie.clustering., hoodie.clean., hoodie.cleaner., hoodie.keep., hoodie.archive.,"
+    "hoodie.merge.use.record.positions, hoodie.write.record.positions, "
     "hoodie.file.group.reader.";
 
-bool IsIgnored(const std::string& name) {
-  return name.ends_with("parallelism") ||
-         std::ranges::any_of(SplitList(kIgnored),
+constexpr const char* kOfServices =
+    "hoodie.compact., hoodie.clustering., hoodie.clean., hoodie.cleaner., hoodie.keep., "
+    "hoodie.archive.";
+constexpr const char* kOfQueries =
+    "as.of.instant, hoodie.datasource.query.type, hoodie.datasource.read.";
+
+bool StartsWithAny(const std::string& name, const char* starts) {
+  return std::ranges::any_of(SplitList(starts),
                              [&](const std::string& start) { return name.starts_with(start); });
 }
 
@@ -246,7 +251,10 @@ void SortedOptions::Merge(const SortedOptions& later) {
 SortedOptions SortOptions(const Options& options, const Note& note) {
   SortedOptions sorted;
   std::vector<std::string> ignored;
-  for (const auto& [name, given] : options) {
+  std::vector<std::string> of_services;
+  for (const auto& [spelled, given] : options) {
+    // spark-defaults.conf spells Hudi's options so.
+    const std::string name = spelled.starts_with("spark.hoodie.") ? spelled.substr(6) : spelled;
     const std::string value(Trim(given));
     if (name.starts_with(kTimeBased)) {
       sorted.table[name] = value;
@@ -259,8 +267,14 @@ SortedOptions SortOptions(const Options& options, const Note& note) {
         Fail(ErrorCode::kInvalidArgument, "option ", name, " disagrees with another spelling of ",
              known->name, "; give one");
       }
-    } else if (IsIgnored(name)) {
+    } else if (name.ends_with("parallelism") || StartsWithAny(name, kIgnored)) {
       ignored.push_back(name);
+    } else if (StartsWithAny(name, kOfServices)) {
+      of_services.push_back(name);
+    } else if (StartsWithAny(name, kOfQueries)) {
+      Fail(ErrorCode::kInvalidArgument, "option ", name,
+           " is not supported. Choose the query with its own arguments: "
+           "as-of and read-optimized for a read, since and until for changes");
     } else {
       Fail(ErrorCode::kInvalidArgument, "option ", Quote(name),
            " is unknown or unsupported, and could change the result. Check its spelling against "
@@ -269,6 +283,10 @@ SortedOptions SortOptions(const Options& options, const Note& note) {
   }
   if (!ignored.empty()) {
     note("ignoring options that only tune Hudi on Spark: " + Join(ignored, ", "));
+  }
+  if (!of_services.empty()) {
+    note("ignoring options of table services, which Parka does not run: " +
+         Join(of_services, ", "));
   }
   static_cast<void>(Settings(sorted.writer));  // Refuses bad values now, not at the first use.
   return sorted;

@@ -280,12 +280,11 @@ std::vector<FileSlice> Snapshot::Slices(const std::string& partition) const {
     }
     if (slice.base || !slice.logs.empty()) slices.push_back(std::move(slice));
   }
-  // Parka numbers a commit's new groups in their ids, so a load reads back in the order given.
+  // By prefix and then by number, which for Parka's ids is the order in which rows were added.
   std::ranges::stable_sort(slices, {}, [](const FileSlice& slice) {
     return std::pair(slice.group.file_id.substr(0, slice.group.file_id.rfind('-')),
                      slice.group.file_id.size());
   });
-  std::ranges::stable_sort(slices, {}, &FileSlice::instant);
   return slices;
 }
 

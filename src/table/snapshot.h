@@ -46,7 +46,7 @@ class Snapshot {
   const KeyGenerator& keys() const { return keys_; }
 
   std::vector<std::string> Partitions() const;
-  // The live file groups, oldest first. Throws kCorrupt if a file that a recent commit wrote is
+  // The live file groups, by id. Throws kCorrupt if a file that a recent commit wrote is
   // missing, so that a query never answers from an older one.
   std::vector<FileSlice> Slices(const std::string& partition) const;
   std::vector<FileSlice> AllSlices() const;

@@ -20,7 +20,10 @@ TableConfig LoadReadableConfig(const Storage& storage) {
   std::optional<TableConfig> config = TableConfig::Load(storage);
   if (!config) {
     Fail(ErrorCode::kTableNotFound, storage.Locate(""), " is not a Hudi table: it has no ",
-         kPropertiesPath, ". Check the path, or write to it to create a table");
+         kPropertiesPath,
+         storage.Stat(kPartitionMarkerName)
+             ? ". It is a partition; give the folder of its table, and a filter"
+             : ". Check the path, or write to it to create a table");
   }
   CheckReadable(storage, *config);
   return std::move(*config);

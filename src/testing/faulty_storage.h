@@ -11,7 +11,7 @@
 namespace parka::testing {
 
 // Fails the Nth call that changes something, and if `stays_down` every later one, like a crash.
-class FaultyStorage final : public Storage {
+class FaultyStorage : public Storage {
  public:
   FaultyStorage(std::shared_ptr<Storage> inner, int fail_at, bool stays_down)
       : inner_(std::move(inner)), fail_at_(fail_at), stays_down_(stays_down) {}

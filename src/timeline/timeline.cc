@@ -19,6 +19,29 @@ const Instant* FindWriteIn(const std::vector<Instant>& instants, const std::stri
   return nullptr;
 }
 
+// A long listing takes several reads, and so can show a new commit without an earlier one. A second
+// listing has everything up to the newest commit of the first, and is cut off there.
+std::vector<Instant> ListConsistently(const Storage& storage, const std::string& dir) {
+  constexpr size_t kOneReadEntries = 128;
+  const std::vector<DirEntry> entries = storage.List(dir);
+  std::vector<Instant> files;
+  std::string newest;
+  for (const DirEntry& entry : entries) {
+    std::optional<Instant> file = ParseInstantFileName(entry.name);
+    if (!file) continue;
+    if (file->completed()) newest = std::max(newest, file->completion_or_time());
+    files.push_back(std::move(*file));
+  }
+  if (entries.size() <= kOneReadEntries) return files;
+  const std::vector<DirEntry> again = storage.List(dir);
+  if (std::ranges::equal(entries, again, {}, &DirEntry::name, &DirEntry::name)) return files;
+  for (const DirEntry& entry : again) {
+    std::optional<Instant> file = ParseInstantFileName(entry.name);
+    if (file && file->completion_or_time() <= newest) files.push_back(std::move(*file));
+  }
+  return files;
+}
+
 }  // namespace
 
 Timeline::Timeline(std::shared_ptr<const Storage> storage, TimelineLayout layout,
@@ -42,15 +65,13 @@ Timeline::Timeline(std::shared_ptr<const Storage> storage, TimelineLayout layout
 void Timeline::List() {
   // A savepoint shares its time with a commit, and three kinds of write change name on completion.
   std::map<std::pair<std::string, Action>, Instant> furthest;
-  for (const DirEntry& entry : storage_->List(layout_.dir)) {
-    const std::optional<Instant> file = ParseInstantFileName(entry.name);
-    if (!file) continue;
+  for (const Instant& file : ListConsistently(*storage_, layout_.dir)) {
     const auto [known, is_first] =
-        furthest.try_emplace({file->time, file->writes() ? Action::kCommit : file->action}, *file);
+        furthest.try_emplace({file.time, file.writes() ? Action::kCommit : file.action}, file);
     if (is_first) continue;
     Instant& instant = known->second;
-    const Action requested_as = file->completed() ? instant.action : file->action;
-    if (file->state > instant.state) instant = *file;
+    const Action requested_as = file.completed() ? instant.action : file.action;
+    if (file.state > instant.state) instant = file;
     if (CompletedAction(requested_as) == CompletedAction(instant.action)) {
       instant.action = requested_as;
     }

@@ -1,6 +1,7 @@
 #include "timeline/timeline.h"
 
 #include "table/file_names.h"
+#include "testing/faulty_storage.h"
 #include "testing/testing.h"
 #include "timeline/instant_time.h"
 
@@ -91,6 +92,33 @@ TEST(Timeline, JoinsStatesAndCountsEarlierTimesAsArchived) {
   for (const char* time : {"05", "10", "12", "30", "40"})
     EXPECT_TRUE(timeline.IsCommitted(time)) << time;
   for (const char* time : {"20", "35", "50"}) EXPECT_FALSE(timeline.IsCommitted(time)) << time;
+}
+
+// Its first listing misses one commit and shows the next; by the second there is yet another.
+class TornStorage final : public testing::FaultyStorage {
+ public:
+  explicit TornStorage(std::shared_ptr<Storage> inner)
+      : FaultyStorage(std::move(inner), 0, false) {}
+
+  std::vector<DirEntry> List(const std::string&) const override {
+    std::vector<DirEntry> entries;
+    for (int time = 1000; time <= (listings_ == 0 ? 1300 : 1301); ++time) {
+      if (time != 1299 || listings_ > 0) entries.push_back({Concat(time, "_", time, ".commit")});
+    }
+    ++listings_;
+    return entries;
+  }
+
+ private:
+  mutable int listings_ = 0;
+};
+
+TEST(Timeline, NeverShowsACommitWithoutTheOnesBefore) {
+  const testing::TempDir dir;
+  const Timeline timeline(std::make_shared<TornStorage>(OpenStorage(dir.path())),
+                          {"t", "t/history", true}, std::make_shared<CommitCache>());
+  EXPECT_TRUE(timeline.IsCommitted("1299"));
+  EXPECT_EQ(timeline.NewestTime(), "1300");
 }
 
 }  // namespace

@@ -25,7 +25,9 @@ bool IsAscii(const thrift::Value* bound) {
 }  // namespace
 
 BaseFileWriter::BaseFileWriter(WriteContext& context, std::string partition)
-    : context_(context), partition_(std::move(partition)), id_prefix_(NewFileIdPrefix()) {}
+    : context_(context),
+      partition_(std::move(partition)),
+      id_prefix_(NewFileIdPrefix(context.transaction().time())) {}
 
 void BaseFileWriter::Open(const std::string& file_id, MarkerType type) {
   const std::string name =

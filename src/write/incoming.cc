@@ -44,6 +44,15 @@ Incoming::Incoming(ConformedSource& source, const Snapshot& snapshot, Intent int
     RequireColumns(ordering, "ordering");
   }
 
+  const MergeRules& rules = snapshot.table().config().merge_rules();
+  if (intent != Intent::kDelete && (!rules.delete_field.empty() || !rules.delete_marker.empty())) {
+    if (rules.delete_field.empty() || rules.delete_marker.empty()) {
+      Fail(ErrorCode::kInvalidArgument, "give both ", property::kDeleteField, " and ",
+           property::kDeleteMarker);
+    }
+    RequireColumns({rules.delete_field}, "delete marker");
+  }
+
   arrow::FieldVector fields = source.schema()->fields();
   if (stages_record_keys_) fields.push_back(MetaField(kRecordKeyColumn));
   if (stages_delete_flags_) fields.push_back(arrow::field(kDeleteFlagColumn, arrow::boolean()));
@@ -115,6 +124,10 @@ std::optional<IncomingBatch> Incoming::Next() {
     rows_read_ += batch->rows->num_rows();
     const ArrayPtr flags = intent_ == Intent::kDelete ? nullptr : DeleteFlags(*batch);
     if (flags && intent_ == Intent::kAppend) {
+      for (std::string& path :
+           snapshot_.keys().PartitionPaths(*batch->rows, batch->name_row).paths) {
+        partitions_with_deletes_.insert(std::move(path));
+      }
       DropFlagged(static_cast<const arrow::BooleanArray&>(*flags), *batch);
     }
     const std::int64_t rows = batch->rows->num_rows();

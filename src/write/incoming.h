@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
+#include <string>
 
 #include "table/conform.h"
 #include "table/snapshot.h"
@@ -35,6 +37,8 @@ class Incoming {
   std::optional<IncomingBatch> Next();
 
   std::int64_t rows_read() const { return rows_read_; }
+  // The partitions of the batches from which marked deletes were dropped.
+  const std::set<std::string>& partitions_with_deletes() const { return partitions_with_deletes_; }
   // Known after the first Next: rows for a table without a key can be merged only if they come
   // with their `_hoodie_record_key`, and are appended otherwise.
   Intent intent() const { return intent_; }
@@ -53,6 +57,7 @@ class Incoming {
   const bool stages_delete_flags_;
   SchemaPtr schema_;
   std::int64_t rows_read_ = 0;
+  std::set<std::string> partitions_with_deletes_;
 };
 
 }  // namespace parka

@@ -1,19 +1,20 @@
 #include "write/new_table.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "commit/table_lock.h"
 #include "table/definition.h"
 #include "table/file_names.h"
-#include "table/snapshot.h"
 
 namespace parka {
 namespace {
 
 // A new table would take the files of a former one for its own archived commits.
 void CheckVacant(const Storage& storage) {
+  if (const auto status = storage.Stat(""); status && !status->is_dir) {
+    Fail(ErrorCode::kInvalidArgument, storage.Locate(""),
+         " is a file, not a table's folder. The table comes first, then its input");
+  }
   std::string occupant;
   for (const DirEntry& entry : storage.List("")) {
     if ((!entry.name.starts_with('.') && entry.name != "lost+found") ||
@@ -41,9 +42,6 @@ NewTable::NewTable(const TableContext& context)
   CheckVacant(*context.storage);
   lock_ = LockTable(context);
   is_missing_ = !TableConfig::Load(*context.storage);
-  for (const DirEntry& entry : context.storage->List("")) {
-    if (entry.name != kMetaDir) found_.insert(entry.name);
-  }
 }
 
 void NewTable::Create(const arrow::Schema& schema) {
@@ -70,14 +68,9 @@ NewTable::~NewTable() {
     Storage& storage = *context_.storage;
     if (const std::optional<TableConfig> config = TableConfig::Load(storage)) {
       if (!Timeline(context_.storage, config->timeline_layout(), context_.commits)
-               .CompletedWrites()
+               .instants()
                .empty())
         return;
-    }
-    // Only what a write makes is removed: the marked partitions, then the table's own folder.
-    for (const std::string& partition : ListPartitions(storage)) {
-      const std::string top = partition.empty() ? kPartitionMarkerName : Split(partition, '/')[0];
-      if (!found_.contains(top)) storage.RemoveTree(top);
     }
     storage.Remove(kPropertiesPath);
     storage.RemoveTree(kMetaDir);

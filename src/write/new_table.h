@@ -1,16 +1,14 @@
 #pragma once
 
 #include <memory>
-#include <set>
-#include <string>
 
 #include "base/arrow_types.h"
 #include "table/table_state.h"
 
 namespace parka {
 
-// Creates a table, holding its lock. Unless Keep is called or something was committed, destroying
-// it leaves the folder as it was found.
+// Creates a table, holding its lock. Unless Keep is called or the timeline has an instant,
+// destroying it leaves the folder as it was found.
 class NewTable {
  public:
   // Refuses a folder that holds other files. `context` must outlive this.
@@ -29,7 +27,7 @@ class NewTable {
   const TableContext& context_;
   const bool had_folder_;
   std::unique_ptr<TableLock> lock_;
-  std::set<std::string> found_;  // the folder's own hidden files
+
   bool is_missing_ = false;
   bool kept_ = false;
 };

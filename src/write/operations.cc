@@ -45,10 +45,12 @@ std::vector<std::string> SortColumns(const Snapshot& snapshot, const WriteReques
   std::vector<std::string> paths;
   for (const std::string& name : request.sort_by) {
     const std::optional<std::string> path = ResolveColumn(snapshot.schema()->fields(), name);
-    if (!path || !OrderingValues::CanOrder(*FindField(*snapshot.schema(), *path)->type())) {
-      Fail(ErrorCode::kInvalidArgument, "cannot sort by ", Quote(name),
-           ": it is not a column of single values. The columns are ",
+    if (!path) {
+      Fail(ErrorCode::kInvalidArgument, "cannot sort by ", Quote(name), ": the columns are ",
            ListNames(snapshot.schema()->fields()));
+    }
+    if (!OrderingValues::CanOrder(*FindField(*snapshot.schema(), *path)->type())) {
+      Fail(ErrorCode::kInvalidArgument, "cannot sort by ", Quote(name), ": it is a nested column");
     }
     paths.push_back(*path);
   }
@@ -83,13 +85,7 @@ Commit WriteConformed(WriteSession& session, ConformedSource& source,
   WriteSession::Change change{
       .operation =
           NameOperation(session.settings(), kOperationNames[static_cast<size_t>(operation)])};
-  if (operation == Operation::kOverwriteTable) {
-    change.replaces = [&, all = snapshot.Partitions()](const auto&) {
-      return session.GroupsOf(all);
-    };
-  } else if (operation == Operation::kOverwritePartitions) {
-    change.replaces = [&](const auto& written) { return session.GroupsOf(written); };
-  }
+
   PlanOptions options{
       .intent = Intent::kAppend,
       .locate = operation == Operation::kUpsert || operation == Operation::kDelete,
@@ -102,9 +98,22 @@ Commit WriteConformed(WriteSession& session, ConformedSource& source,
   }
 
   Incoming incoming(source, snapshot, options.intent, source_name);
+  if (operation == Operation::kOverwriteTable) {
+    change.replaces = [&, all = snapshot.Partitions()](const auto&) {
+      return session.GroupsOf({all.begin(), all.end()});
+    };
+  } else if (operation == Operation::kOverwritePartitions) {
+    change.replaces = [&](std::set<std::string> partitions) {
+      partitions.insert(incoming.partitions_with_deletes().begin(),
+                        incoming.partitions_with_deletes().end());
+      return session.GroupsOf(partitions);
+    };
+  }
   session.ShowProgress("reading", "rows", 0, [&incoming] { return incoming.rows_read(); });
   std::optional<IncomingBatch> batch = incoming.Next();
-  if (!batch && operation != Operation::kOverwriteTable) return {.skipped = incoming.rows_read()};
+  const bool empties =
+      operation == Operation::kOverwriteTable || (change.replaces && incoming.rows_read() > 0);
+  if (!batch && !empties) return {.skipped = incoming.rows_read()};
 
   if (batch && options.intent == Intent::kAppend && !options.fill_small_files && sort_by.empty()) {
     change.write_files = [&](WriteContext& context) {
@@ -241,7 +250,7 @@ Commit DropPartitions(const TableContext& context, const std::vector<std::string
     }
     chosen.insert(partition);
   }
-  const ReplacedGroups groups = session.GroupsOf({chosen.begin(), chosen.end()});
+  const ReplacedGroups groups = session.GroupsOf(chosen);
   if (groups.empty()) return {};
   return session.Run({.operation = NameOperation(session.settings(), "DELETE_PARTITION"),
                       .replaces = [&](const auto&) { return groups; }});

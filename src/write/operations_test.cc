@@ -123,6 +123,11 @@ TEST_P(FailAtEachStep, LeavesTheTableAsBeforeOrAfterAndWritable) {
       expected.insert("9@9");
       EXPECT_EQ(RowsOf(context), expected);
       EXPECT_TRUE(TableState::Load(context)->timeline().pending_writes().empty());
+      for (const std::string& partition : ListPartitions(*context.storage)) {
+        const bool used = !Snapshot(TableState::Load(context)).Slices(partition).empty();
+        EXPECT_TRUE(!used ||
+                    context.storage->Stat(JoinPath(partition, kPartitionMarkerName))->size > 0);
+      }
       ArchiveAllButTheLastCommit(context);
       EXPECT_EQ(RowsOf(context), expected);
     }

@@ -1,14 +1,19 @@
 #include "write/write_session.h"
 
+#include <arrow/record_batch.h>
+
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "commit/metadata_table.h"
 #include "commit/rollback.h"
 #include "format/avro/arrow_schema.h"
 #include "merge/merged_slice.h"
+#include "scan/scan_reader.h"
 #include "table/gate.h"
 #include "table/key_encoding.h"
+#include "table/value_cast.h"
 #include "write/group_rewriter.h"
 #include "write/loader.h"
 #include "write/log_writer.h"
@@ -29,6 +34,35 @@ SnapshotPtr OpenForWriting(const TableContext& context) {
   DropMetadataTable(table);
   RollBackFailedWrites(snapshot->table_ptr());
   return std::make_shared<const Snapshot>(TableState::Load(context));
+}
+
+// Whether widening one type to the other turns a 64-bit integer into a double, at any depth.
+bool MayRound(const arrow::DataType& from, const arrow::DataType& to) {
+  if (from.id() == arrow::Type::INT64) return to.id() == arrow::Type::DOUBLE;
+  // New fields come after the old ones.
+  for (int i = 0; i < std::min(from.num_fields(), to.num_fields()); ++i) {
+    if (MayRound(*from.field(i)->type(), *to.field(i)->type())) return true;
+  }
+  return false;
+}
+
+// Old files are read in the widened types, which must not change a value.
+void CheckStoredValuesFit(const SnapshotPtr& snapshot, const arrow::Schema& widened) {
+  for (const FieldPtr& column : snapshot->schema()->fields()) {
+    const TypePtr type = widened.GetFieldByName(column->name())->type();
+    if (!MayRound(*column->type(), *type)) continue;
+    ScanPlan plan = BindSelection(snapshot, {.columns = {{column->name()}}});
+    AddSlices(plan, /*read_optimized=*/false);
+    ScanReader reader(std::make_shared<const ScanPlan>(std::move(plan)));
+    try {
+      while (const BatchPtr rows = reader.Next()) CastValues(rows->column(0), type, {});
+    } catch (const BadValue& bad) {
+      Fail(ErrorCode::kInvalidInput, "the input has fractions in the integer column ",
+           Quote(column->name()),
+           ", which cannot become a double, because a stored value would change: ", bad.what(),
+           ". Round the input's values, or put them in another column");
+    }
+  }
 }
 
 // What Hudi expects in an inflight file, and uses to roll the write back by listing.
@@ -87,6 +121,7 @@ void WriteSession::UseSchema(const arrow::Schema& schema) {
   if (avro_schema.empty()) {
     avro_schema = avro::FromArrowSchema(schema, stored.table().config().Get(property::kName));
   } else if (!schema.Equals(*stored.schema())) {
+    CheckStoredValuesFit(snapshot_, schema);
     avro_schema = avro::EvolveSchema(avro_schema, schema);
   }
   const Snapshot evolved = stored.WithSchema(avro_schema, {});
@@ -95,7 +130,7 @@ void WriteSession::UseSchema(const arrow::Schema& schema) {
       std::make_shared<const Snapshot>(evolved.WithSchema(avro_schema, FindKeyEncoding(evolved)));
 }
 
-ReplacedGroups WriteSession::GroupsOf(const std::vector<std::string>& partitions) {
+ReplacedGroups WriteSession::GroupsOf(const std::set<std::string>& partitions) {
   const TableState& table = snapshot_->table();
   ReplacedGroups groups;
   std::vector<FileSlice> slices;
@@ -142,7 +177,7 @@ Commit WriteSession::Run(const Change& change) {
   if (change.replaces) {
     std::set<std::string> written;
     for (const WriteStat& stat : metadata.stats) written.insert(stat.partition);
-    metadata.replaced = change.replaces({written.begin(), written.end()});
+    metadata.replaced = change.replaces(std::move(written));
   }
   executor_.CheckInterrupted();
   transaction.Commit(metadata);

@@ -3,7 +3,9 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,7 +45,7 @@ class WriteSession {
     std::string operation;
     std::vector<WriteStat> workload;
     // Set for a replacecommit. Given the partitions written to, names the groups that it replaces.
-    std::function<ReplacedGroups(const std::vector<std::string>&)> replaces;
+    std::function<ReplacedGroups(std::set<std::string>)> replaces;
     std::function<void(WriteContext&)> write_files;
   };
   Commit Run(const Change& change);
@@ -52,7 +54,7 @@ class WriteSession {
   Commit Run(Change change, const StagedRows& staged, std::vector<PartitionPlan> plans);
 
   // The live groups of these partitions. Their rows count as deleted in the commit.
-  ReplacedGroups GroupsOf(const std::vector<std::string>& partitions);
+  ReplacedGroups GroupsOf(const std::set<std::string>& partitions);
 
  private:
   bool Poll();
