@@ -152,10 +152,11 @@ def test_hudis_bloom_index_finds_keys_in_parkas_files(new_table, index):
 @pytest.mark.slow
 def test_hudis_data_skipping_keeps_every_match_in_parkas_files(new_table):
     table = new_table("cow")
-    table.parka_write("upsert", table.trips(range(8), ts=1), SMALL_ROW_GROUPS)
+    # Hudi 0.15.0 cannot index a decimal with more than 15 digits before the point.
+    table.parka_write("upsert", table.trips(range(8), ts=1, total=None), SMALL_ROW_GROUPS)
     table.parka_write("upsert", table.changed([1], ts=2, fare=1000.0, note="z" * 6000))
     indexed = {**WITH_METADATA_TABLE, "hoodie.metadata.index.column.stats.enable": "true"}
-    table.hudi_write("upsert", table.trips([0], ts=2), indexed)
+    table.hudi_write("upsert", table.trips([0], ts=2, total=None), indexed)
 
     skipping = {**indexed, "hoodie.enable.data.skipping": "true"}
     expected = [row for row in table.model.snapshot() if row["id"] == 1]
