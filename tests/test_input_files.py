@@ -10,6 +10,7 @@ import threading
 from decimal import Decimal
 
 import fastavro
+import pandas as pd
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.orc
@@ -223,3 +224,68 @@ def test_keys_to_delete_may_come_with_unreadable_columns(work):
     result = work.cli("delete", work.table, work.file("keys.csv", "fare,ID\nunknown,2\n"))
     assert result.returncode == 0, result.stderr
     assert work.rows() == ROWS[:1]
+
+
+@pytest.mark.parametrize(
+    ("values", "flags", "stored"),
+    [
+        (["192.168.100.200", "10.100.100.100"], [], ["192.168.100.200", "10.100.100.100"]),
+        (["1.234.567", "12.000"], [], ["1.234.567", "12.000"]),
+        (['"1,2"', '"3,4"'], [], ["1,2", "3,4"]),
+        (['"1,2"', '"3,4"'], ["--decimal-mark", ","], [1.2, 3.4]),
+        (['"1,2"', '"3,05"'], [], [1.2, 3.05]),
+        (['"1,2"', '"1.234,5"'], [], [1.2, 1234.5]),
+    ],
+)
+def test_addresses_and_lists_are_not_taken_for_numbers(work, values, flags, stored):
+    work.upsert(work.file("a.csv", f"id,v\n1,{values[0]}\n2,{values[1]}\n"), *flags)
+    assert [row["v"] for row in work.rows()] == stored
+
+
+def test_addresses_stay_text_where_commas_are_decimal(work):
+    work.upsert(work.file("a.csv", "id;v;x\n1;192.168.100.200;1,5\n2;10.100.100.100;2\n"))
+    assert work.rows()[1] == {"id": 2, "v": "10.100.100.100", "x": 2.0}
+
+
+def test_names_outside_ascii_stay_apart(work):
+    path = work.file("a.csv", "id,名前,住所,😀,a\u00a0b\n1,a,b,c,d\n")
+    work.upsert(path, "--partition-by", "住所")
+    work.upsert(work.file("b.csv", "id,住所,_u540d_u524d,😀,a b\n1,b,x,c,d\n"))
+    assert work.rows() == [
+        {"id": 1, "_u540d_u524d": "x", "_u4f4f_u6240": "b", "_u0001f600": "c", "a_b": "d"}
+    ]
+    other = work.file("c.csv", "id,年齢,住所,😀,a b\n1,9,b,c,d\n")
+    assert "'_u540d_u524d' is missing" in work.refused(other)
+
+
+@pytest.mark.parametrize("key", ["007", "-07", "+7", "7e0"])
+@pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet"])
+def test_a_code_is_not_taken_for_an_integer_key(work, kind, key):
+    work.upsert(work.file("a.csv", "id,v\n7,1\n0,2\n"))
+    row = {"id": key, "v": 3}
+    content = {
+        "csv": f"id,v\n{key},3\n",
+        "jsonl": json.dumps(row),
+        "parquet": encode(pq.write_table, [row]),
+    }
+    assert "whose key column is text" in work.refused(work.file(f"b.{kind}", content[kind]))
+    work.upsert(work.file("c.csv", "id,v\n0,007\n"))
+    assert work.rows() == [{"id": 0, "v": 7}, {"id": 7, "v": 1}]
+
+
+def test_a_saved_index_is_skipped_and_a_new_column_is_noted(work):
+    work.upsert(work.file("a.csv", "id\n1\n"))
+    rows = {"id": [1], "tip": [2], "__index_level_0__": [5]}
+    notes = work.upsert(work.file("b.parquet", encode(pq.write_table, rows)))
+    assert "column 'tip' (int64) is added to the table" in notes
+    assert work.rows() == [{"id": 1, "tip": 2}]
+
+
+def test_saved_periods_are_refused(work):
+    frame = pd.DataFrame({"id": [1], "month": [pd.Period("2024-01", "M")]})
+    assert "'month' holds pandas periods" in work.refused(work.file("a.pq", frame.to_parquet()))
+
+
+def test_an_ordering_column_of_text_is_noted(work):
+    path = work.file("a.csv", "id,o\n1,2024-01-01 10:00:00+02:00\n1,2024-01-01 09:00:00\n")
+    assert "ordering column 'o' will hold text" in work.upsert(path, "--ordering", "o")

@@ -1,6 +1,8 @@
 #include "engine_call.h"
 
+#include <algorithm>
 #include <new>
+#include <string>
 
 #include "parka/error.h"
 #include "string_caster.h"
@@ -43,8 +45,23 @@ const char* ClassName(ErrorCode code) {
   return "InternalError";
 }
 
+// The engine names the ways to read a file as the command line does.
+std::string WithPythonSpelling(std::string_view message) {
+  std::string text(message);
+  for (const std::string_view flag :
+       {"--delimiter", "--encoding", "--date-order", "--decimal-mark"}) {
+    if (message.find(flag) == std::string_view::npos) continue;
+    std::string keyword(flag.substr(2));
+    std::ranges::replace(keyword, '-', '_');
+    text.append(" (in Python, ").append(flag).append(" is parka.InputFiles(paths, ");
+    text.append(keyword).append("=...), for files only)");
+  }
+  return text;
+}
+
 // Printable whatever bytes it quotes.
-nb::object MessageOf(std::string_view text) {
+nb::object MessageOf(std::string_view message) {
+  const std::string text = WithPythonSpelling(message);
   return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "backslashreplace");
 }
 

@@ -13,7 +13,7 @@ namespace parka::cli {
 namespace {
 
 // A Parquet row group is held in memory until it is complete.
-constexpr std::int64_t kRowGroupInputBytesMax = std::int64_t{128} << 20;
+constexpr std::int64_t kRowGroupInputBytesMax = std::int64_t{128} * 1024 * 1024;
 
 // Lets Arrow write to an Output, and carries the Output's exception across Arrow's statuses.
 class Sink final : public arrow::io::OutputStream {

@@ -216,6 +216,14 @@ const Command& FindCommand(std::string_view name) {
     if (command.name == name) return command;
     names.push_back(command.name);
   }
+  for (const std::string_view reserved :
+       {"compact", "cluster", "clean", "archive", "maintain", "savepoint", "restore", "rollback",
+        "upgrade", "downgrade", "bootstrap", "verify", "repair", "report", "index", "alter", "sql",
+        "stream", "sync"}) {
+    if (name == reserved) {
+      throw UsageError(Quote(name) + " is not supported; use Hudi on Spark for it");
+    }
+  }
   const std::string suggestion = Suggestion(name, names);
   if (suggestion.empty() && name.starts_with('-')) {
     throw UsageError("expected a command before " + Quote(name));

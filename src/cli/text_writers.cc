@@ -14,9 +14,9 @@ namespace {
 
 // Few enough that their text stays in the processor's cache.
 constexpr std::int64_t kRowsPerStep = 512;
-constexpr std::size_t kFlushBytes = std::size_t{1} << 16;
+constexpr std::size_t kFlushBytes = std::size_t{1} << 16U;
 // How much of the result decides a table's column widths before any of it is printed.
-constexpr std::size_t kTableBlockBytes = std::size_t{4} << 20;
+constexpr std::size_t kTableBlockBytes = std::size_t{4} << 20U;
 
 // Turns columns into text a few rows at a time, for subclasses to lay out.
 class TextWriter : public RowWriter {

@@ -142,6 +142,7 @@ class CsvRows final : public FileRows {
         if (!used[i] && !field.IsBlank()) used[i] = true;
       }
     }
+    if (layout_.dialect.delimiter == ',') DoubtDecimalCommas(profiles);
     const DecimalMark mark = FallbackMark(profiles);
     for (size_t i = 0; i < count; ++i) {
       if (!used[i]) continue;
@@ -151,6 +152,15 @@ class CsvRows final : public FileRows {
       if (const auto odd = profiles[i].OddValue()) {
         Note(Concat("column ", Quote(ColumnName(i)), " will hold text, because ", Quote(*odd),
                     " is not plainly a number or date like most of its values"));
+      }
+    }
+  }
+
+  void DoubtDecimalCommas(std::vector<TextProfile>& profiles) const {
+    for (size_t i = 0; i < profiles.size(); ++i) {
+      if (const auto value = profiles[i].DoubtDecimalComma()) {
+        Note(Concat("column ", Quote(ColumnName(i)), " will hold text, because ", Quote(*value),
+                    " may be a list or a code; to read it as a number, pass --decimal-mark ,"));
       }
     }
   }

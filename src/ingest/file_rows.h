@@ -65,7 +65,7 @@ class FileRows {
 
 // Text formats end a batch at whichever comes first.
 inline constexpr std::int64_t kTextBatchRows = 65'536;
-inline constexpr std::int64_t kTextBatchBytes = std::int64_t{16} << 20;
+inline constexpr std::int64_t kTextBatchBytes = std::int64_t{16} * 1024 * 1024;
 inline constexpr size_t kTextColumnsMax = 20'000;
 
 // Tells the format, and reads as much as it takes to know the columns. The arguments of this and

@@ -112,6 +112,9 @@ class FileSource final : public RowSource {
     part.rows = OpenFileRows(part.file, *context_);
     part.fields = part.rows->Fields();
     CheckNesting(arrow::Schema(part.fields));
+    for (const FieldPtr& field : part.fields) {
+      if (!context_->hints().keys_only || context_->IsHinted(field->name())) RefusePeriods(*field);
+    }
     FieldIndex names(part.fields);
     arrow::util::InitializeUTF8();
     for (FolderValue& entry : std::exchange(part.folder_values, {})) {
@@ -211,7 +214,7 @@ class FileSource final : public RowSource {
       if (hints.keys_only || IsMetaColumn(name)) continue;
       if (field) {
         CheckMayBeMissing(*field, field->name(), hints);
-      } else if (noted_missing_.insert(i).second) {
+      } else if (!IsPandasIndex(name) && noted_missing_.insert(i).second) {
         hints.note(Concat("column ", Quote(name), " is null for the files that lack it, such as ",
                           part.file.name()));
       }
@@ -229,6 +232,7 @@ class FileSource final : public RowSource {
       if (static_cast<size_t>(*source) < own) {
         fields[*source] = field->WithType(schema_->fields()[i]->type());
         styles_[i] = part.rows->Style(*source);
+        styles_[i].key_paths = PathsWithin(field->name(), context_->hints().key_columns);
       } else {
         styles_[i] = folder_profiles_.at(NameKey(field->name())).Style(DecimalMark::kLikelyPoint);
       }

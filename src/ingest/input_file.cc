@@ -23,7 +23,7 @@ namespace {
 
 using arrow::internal::FileDescriptor;
 
-constexpr std::int64_t kCopyBytes = 1 << 20;
+constexpr std::int64_t kCopyBytes = std::int64_t{1024} * 1024;
 
 [[noreturn]] void FailWithErrno(const std::string& what) {
   Fail(ErrorCode::kIo, what, ": ", std::generic_category().message(errno));

@@ -28,6 +28,19 @@ bool MayBeLabel(std::string_view text, const PlainNumber& number) {
   return number.LooksWhole() && (text.back() == ')' || text.back() == '-');
 }
 
+bool IsIpAddress(std::string_view text) {
+  if (std::ranges::count(text, '.') != 3) return false;
+  return std::ranges::all_of(Split(text, '.'), [](const std::string& group) {
+    return IsDigits(group) && ParseInt(group).value_or(256) <= 255;
+  });
+}
+
+// Whether a number with a decimal comma could not be a list of two ids.
+bool IsPlainlyAmount(std::string_view text, const PlainNumber& number) {
+  return number.has_mark && (number.whole == "0" || number.fraction.starts_with('0') ||
+                             text.size() > number.whole.size() + 1 + number.fraction.size());
+}
+
 // The order that this date alone proves.
 DateOrder ProvenOrder(const WrittenMoment& moment) {
   if (moment.form == Form::kShortYear || (moment.day_first && moment.month_first)) {
@@ -108,7 +121,7 @@ bool TextProfile::AddIfSmallInteger(std::string_view text) {
   for (Numbers& numbers : numbers_) {
     numbers.whole_digits = std::max(numbers.whole_digits, std::ssize(text));
   }
-  all_grouped_alike_ = false;
+  all_grouped_alike_ = all_addresses_ = false;
   return true;
 }
 
@@ -142,7 +155,7 @@ void TextProfile::AddJsonNumber(std::string_view text) {
   if (known_) return;
   if (AddIfNonFinite(text)) return;
   any_value_ = any_digits_ = true;
-  all_boolean_ = all_moments_ = all_grouped_alike_ = numbers_[1].possible = false;
+  all_boolean_ = all_moments_ = all_grouped_alike_ = all_addresses_ = numbers_[1].possible = false;
   const std::optional<PlainNumber> number = ScanNumber(text, '.', scratch_);
   if (!number || (names_rows_ && !IsCanonicalInteger(text))) {
     RuleOutNumbers();
@@ -193,6 +206,10 @@ void TextProfile::AddNumber(std::string_view text) {
                            !MayBeLabel(text, *number);
     if (!number || !numbers_[i].possible) continue;
     numbers_[i].Add(*number);
+    if (i == 1) {
+      any_comma_amount_ = any_comma_amount_ || IsPlainlyAmount(text, *number);
+      if (!numbers_[0].possible && first_needing_comma_.empty()) first_needing_comma_ = text;
+    }
     const bool bare_exponent = number->has_exponent && !number->has_mark &&
                                text.find_first_of("+-", 1) == std::string_view::npos;
     any_bare_exponent_ = any_bare_exponent_ || bare_exponent;
@@ -202,6 +219,7 @@ void TextProfile::AddNumber(std::string_view text) {
   }
   if (!std::exchange(any_digits_, true)) grouped_size_ = text.size();
   all_grouped_alike_ = all_grouped_alike_ && is_grouped_whole && text.size() == grouped_size_;
+  all_addresses_ = all_addresses_ && !spelling_.decimal_mark && IsIpAddress(text);
 }
 
 void TextProfile::AddMoment(std::string_view text, bool iso_only) {
@@ -238,7 +256,8 @@ TypePtr TextProfile::Type(DecimalMark fallback) const {
     return arrow::timestamp(arrow::TimeUnit::MICRO, any_zone_ ? "UTC" : "");
   }
   const Numbers* possible = PossibleNumbers();
-  if (possible == nullptr || all_grouped_alike_ || (any_bare_exponent_ && !any_clear_fraction_)) {
+  if (possible == nullptr || all_grouped_alike_ || all_addresses_ ||
+      (any_bare_exponent_ && !any_clear_fraction_)) {
     return arrow::utf8();
   }
   Numbers numbers =
@@ -252,6 +271,15 @@ std::optional<DecimalMark> TextProfile::ProvenMark() const {
   if (numbers_[0].possible == numbers_[1].possible) return std::nullopt;
   if (!IsNumber(FamilyOf(Type(DecimalMark::kUnknown)))) return std::nullopt;
   return numbers_[0].possible ? DecimalMark::kPoint : DecimalMark::kComma;
+}
+
+std::optional<std::string> TextProfile::DoubtDecimalComma() {
+  if (known_ || spelling_.decimal_mark || any_comma_amount_ ||
+      ProvenMark() != DecimalMark::kComma) {
+    return std::nullopt;
+  }
+  RuleOutNumbers();
+  return first_needing_comma_;
 }
 
 TextStyle TextProfile::Style(DecimalMark fallback) const {

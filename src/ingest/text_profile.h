@@ -34,6 +34,10 @@ class TextProfile {
   void AddJsonString(std::string_view text);
   void AddOther();
 
+  // For files in which commas separate things. Makes text of a column that is numbers only under a
+  // decimal comma, if no value is plainly an amount: "1,2" may be a list. Gives such a value.
+  std::optional<std::string> DoubtDecimalComma();
+
   // The known type, or the narrowest that keeps every value; null-typed if there were none.
   // `fallback` is the decimal mark for numbers that prove none.
   TypePtr Type(DecimalMark fallback) const;
@@ -83,6 +87,9 @@ class TextProfile {
   bool any_clear_fraction_ = false;
   bool all_grouped_alike_ = true;  // 192.168.100.101 or 555 123 456, which are no amounts
   size_t grouped_size_ = 0;
+  bool all_addresses_ = true;      // 10.100.100.100
+  bool any_comma_amount_ = false;  // 0,5, 1,05, -1,5 or 1.234,5, which are no lists
+  std::string first_needing_comma_;
   bool all_moments_ = true;
   bool any_time_ = false;
   bool any_zone_ = false;

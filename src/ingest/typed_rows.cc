@@ -22,7 +22,7 @@ namespace parka {
 namespace {
 
 constexpr std::int64_t kBatchRowsMax = 65'536;
-constexpr std::int64_t kBatchBytes = std::int64_t{32} << 20;
+constexpr std::int64_t kBatchBytes = std::int64_t{32} * 1024 * 1024;
 
 struct Batches {
   SchemaPtr schema;
@@ -98,6 +98,7 @@ void PreferPlainText(const parquet::FileMetaData& metadata,
   Check(parquet::arrow::FromParquetSchema(metadata.schema(), properties, entries, &stored));
   Check(parquet::arrow::FromParquetSchema(metadata.schema(), properties, &plain));
   const auto same_values = [](const FieldPtr& a, const FieldPtr& b) {
+    if (HoldsPeriods(*a)) return false;
     return a->type()->Equals(*b->type()) ||
            (FamilyOf(a->type()) == Family::kText && b->type()->id() == arrow::Type::STRING);
   };
@@ -107,7 +108,7 @@ void PreferPlainText(const parquet::FileMetaData& metadata,
 }
 
 Batches OpenParquet(const InputFile& file) {
-  constexpr std::int64_t kColumnBufferBytes = std::int64_t{128} << 10;
+  constexpr std::int64_t kColumnBufferBytes = std::int64_t{128} * 1024;
   parquet::ReaderProperties properties;
   properties.enable_buffered_stream();
   properties.set_buffer_size(kColumnBufferBytes);

@@ -3,11 +3,38 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdio>
 
 #include "base/error.h"
 #include "base/text.h"
 
 namespace parka {
+namespace {
+
+// Takes the character that starts `text`, which is not ASCII, and spells it in ASCII.
+std::string TakeEscaped(std::string_view& text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  const auto size = static_cast<size_t>(std::countl_one(lead));
+  bool valid = size >= 2 && size <= 4 && size <= text.size();
+  unsigned code = lead & (0xFFU >> size);
+  for (size_t i = 1; valid && i < size; ++i) {
+    const auto next = static_cast<unsigned char>(text[i]);
+    valid = (next & 0xC0U) == 0x80;
+    code = (code << 6U) | (next & 0x3FU);
+  }
+  const bool is_space = valid && TrimSpaces(text.substr(0, size)).empty();
+  text.remove_prefix(valid ? size : 1);
+  if (is_space) return "_";
+  if (!valid) code = 0xDC00U + lead;  // a surrogate, which no character is
+  std::array<char, 16> escape{};
+  const int length =
+      std::snprintf(escape.data(), escape.size(), "_u%0*x", code > 0xFFFF ? 8 : 4, code);
+  return {escape.data(), static_cast<size_t>(length)};
+}
+
+}  // namespace
 
 std::string_view TrimSpaces(std::string_view text) {
   const auto is_visible_ascii = [](char c) { return c > ' ' && c <= '~'; };
@@ -28,10 +55,15 @@ std::string_view TrimSpaces(std::string_view text) {
 std::string AvroName(std::string_view name) {
   name = TrimSpaces(name);
   std::string result = name.empty() || IsDigits(name.substr(0, 1)) ? "_" : "";
-  for (const char c : name) {
-    const bool continues_character = (static_cast<unsigned char>(c) & 0xC0U) == 0x80;
+  while (!name.empty()) {
+    const char c = name.front();
+    if (static_cast<unsigned char>(c) >= 0x80) {
+      result += TakeEscaped(name);
+      continue;
+    }
     const bool allowed = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
-    if (!continues_character) result += allowed ? c : '_';
+    result += allowed ? c : '_';
+    name.remove_prefix(1);
   }
   return result;
 }
@@ -89,6 +121,27 @@ std::optional<std::string> ResolveColumn(const arrow::FieldVector& fields, std::
 bool IsAmong(std::string_view path, const std::vector<std::string>& columns) {
   const std::string key = NameKey(path);
   return std::ranges::any_of(columns, [&](const std::string& c) { return NameKey(c) == key; });
+}
+
+std::vector<std::string> PathsWithin(const std::string& name,
+                                     const std::vector<std::string>& paths) {
+  std::vector<std::string> result;
+  for (const std::string& path : paths) {
+    const size_t dot = path.find('.');
+    if (NameKey(path) == NameKey(name)) {
+      result.emplace_back();
+    } else if (dot != std::string::npos && NameKey(path.substr(0, dot)) == NameKey(name)) {
+      result.push_back(path.substr(dot + 1));
+    }
+  }
+  return result;
+}
+
+bool IsPandasIndex(std::string_view name) {
+  constexpr std::string_view kPrefix = "__index_level_";
+  if (!name.starts_with(kPrefix)) return false;
+  name.remove_prefix(kPrefix.size());
+  return name.ends_with("__") && IsDigits(name.substr(0, name.size() - 2));
 }
 
 std::string ListNames(const arrow::FieldVector& fields) {

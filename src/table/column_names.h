@@ -14,7 +14,8 @@ namespace parka {
 // Without surrounding spaces, no-break spaces and byte-order marks.
 std::string_view TrimSpaces(std::string_view text);
 
-// `name` trimmed, with `_` for each character that Avro forbids and before a leading digit.
+// `name` trimmed, with `_` before a leading digit and for each space or ASCII character that Avro
+// forbids. Any other character becomes `_u` and its code point in four or eight hex digits.
 std::string AvroName(std::string_view name);
 
 // Equal for names that stand for the same column.
@@ -45,6 +46,13 @@ std::optional<std::string> ResolveColumn(const arrow::FieldVector& fields, std::
 
 // Whether the dotted `path` is one of `columns`, however either is spelled.
 bool IsAmong(std::string_view path, const std::vector<std::string>& columns);
+
+// What is left of those dotted `paths` that start with the column `name`; "" for that column.
+std::vector<std::string> PathsWithin(const std::string& name,
+                                     const std::vector<std::string>& paths);
+
+// Whether this is the name under which pandas saves an unnamed index: row numbers, not data.
+bool IsPandasIndex(std::string_view name);
 
 inline std::string ChildPath(const std::string& parent, const std::string& name) {
   return parent.empty() ? name : parent + "." + name;

@@ -9,6 +9,7 @@
 #include <deque>
 
 #include "base/error.h"
+#include "base/rows.h"
 #include "base/text.h"
 #include "format/meta_columns.h"
 #include "table/column_names.h"
@@ -20,12 +21,13 @@ namespace parka {
 namespace {
 
 constexpr std::int64_t kBatchRowsMax = 65'536;
-constexpr std::int64_t kLookAheadBytes = std::int64_t{64} << 20;
+constexpr std::int64_t kLookAheadBytes = std::int64_t{64} * 1024 * 1024;
 
-// Whether the column is Hudi's bookkeeping rather than the user's data.
+// Whether the column is Hudi's or pandas' bookkeeping rather than the user's data.
 bool IsReserved(const std::string& name) {
   const std::string key = NameKey(name);
-  return IsMetaColumn(key) || key == kOperationColumn || key == kIsDeletedColumn;
+  return IsMetaColumn(key) || key == kOperationColumn || key == kIsDeletedColumn ||
+         IsPandasIndex(key);
 }
 
 std::vector<std::string> HintedColumns(const SourceHints& hints) {
@@ -115,11 +117,14 @@ struct ConformedSource::State {
       if (data.empty()) Fail(ErrorCode::kInvalidInput, "there are no columns to write");
       schema = arrow::schema(
           EvolveColumns(table, data, hints, [&](int i) { return Sample(positions[i]); }));
+      if (!hints.table_schema) NoteTextOrdering();
     }
     const auto matches = MatchFields(schema->fields(), data);
     for (int i = 0; i < schema->num_fields(); ++i) {
       Target& target = targets.emplace_back(Target{.field = schema->field(i)});
       if (const std::optional<int> match = matches[i]) target.source = positions[*match];
+      if (target.source) RefusePeriods(*input->field(*target.source));
+      target.style.key_paths = PathsWithin(target.field->name(), hints.key_columns);
       target.style.on_rounded = NoteRounding(target.field->name(), hints.note);
     }
     const arrow::FieldVector special = {arrow::field(kIsDeletedColumn, arrow::boolean()),
@@ -127,6 +132,15 @@ struct ConformedSource::State {
     const auto special_matches = MatchFields(special, input->fields());
     is_deleted = {.field = special[0], .source = special_matches[0]};
     record_key = {.field = special[1], .source = special_matches[1]};
+  }
+
+  void NoteTextOrdering() const {
+    for (const std::string& name : hints.ordering_columns) {
+      const std::optional<std::string> path = ResolveColumn(schema->fields(), name);
+      if (!path || FamilyOf(FindField(*schema, *path)->type()) != Family::kText) continue;
+      hints.note(Concat("the ordering column ", Quote(*path), " will hold text, so its values ",
+                        "compare character by character, not as numbers or times"));
+    }
   }
 
   void RequireColumns(std::string_view role, const std::vector<std::string>& names,
@@ -261,6 +275,7 @@ SchemaPtr ToTableSchema(const arrow::Schema& input) {
   std::erase_if(fields, [](const FieldPtr& field) {
     return IsReserved(field->name()) && field->name() != kIsDeletedColumn;
   });
+  for (const FieldPtr& field : fields) RefusePeriods(*field);
   return arrow::schema(ToTableFields(fields, "", [](const std::string&) {}));
 }
 

@@ -252,10 +252,11 @@ TEST_F(ConformTest, MatchesNamesLooselyAndAddsColumns) {
                              field(" Order ID ", int32()), field("_hoodie_commit_time", utf8())});
   const auto expected = schema({field("order_id", int32()),
                                 field("s", struct_({field("a", int32()), field("b", utf8())})),
-                                field("_2nd__", utf8())});
+                                field("_2nd__u00e9", utf8())});
   EXPECT_TRUE(Conform({BatchOf(given, R"([["x", ["y", 1], 2, "t"]])")})[0].rows->Equals(
       *BatchOf(expected, R"([[2, [1, "y"], "x"]])")));
-  EXPECT_EQ(notes_.size(), 1);
+  ASSERT_EQ(notes_.size(), 3);
+  EXPECT_EQ(notes_[0], "column 's.b' (string) is added to the table");
   EXPECT_TRUE(Throws(kBad, "'a b' and 'A-B' both stand for",
                      [] { ToTableSchema(*schema({field("a b", utf8()), field("A-B", utf8())})); }));
 }

@@ -55,6 +55,10 @@ class Evolver {
     }
     std::erase(added, nullptr);
     for (FieldPtr& field : ToTableFields(added, parent, hints_.note)) {
+      if (!table.empty()) {
+        hints_.note(Concat("column ", Quote(ChildPath(parent, field->name())), " (",
+                           TypeName(*field->type()), ") is added to the table"));
+      }
       result.push_back(std::move(field));
     }
     return result;

@@ -3,6 +3,7 @@
 #include <arrow/extension_type.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
 #include <array>
@@ -193,6 +194,28 @@ arrow::FieldVector ToTableFields(const arrow::FieldVector& fields, const std::st
     result.push_back(arrow::field(name, ToTableType(field->type(), path, note)));
   }
   return result;
+}
+
+bool HoldsPeriods(const arrow::Field& field) {
+  constexpr std::string_view kPeriod = "pandas.period";
+  // Where pandas has not registered the type, only its name arrives.
+  if (field.HasMetadata() && field.metadata()->Get("ARROW:extension:name").ValueOr("") == kPeriod) {
+    return true;
+  }
+  const arrow::DataType* type = field.type().get();
+  if (type->id() == Type::DICTIONARY) {
+    type = static_cast<const arrow::DictionaryType&>(*type).value_type().get();
+  }
+  if (type->id() == Type::EXTENSION) {
+    return static_cast<const arrow::ExtensionType&>(*type).extension_name() == kPeriod;
+  }
+  return std::ranges::any_of(type->fields(), [](const FieldPtr& f) { return HoldsPeriods(*f); });
+}
+
+void RefusePeriods(const arrow::Field& field) {
+  if (!HoldsPeriods(field)) return;
+  Fail(ErrorCode::kInvalidInput, "column ", Quote(field.name()),
+       " holds pandas periods, but Hudi has no such type; convert them to timestamps or text");
 }
 
 void CheckNesting(const arrow::Schema& schema) {

@@ -62,4 +62,8 @@ arrow::FieldVector ToTableFields(const arrow::FieldVector& fields, const std::st
 // Refuses types nested so deeply that walking them could exhaust the stack.
 void CheckNesting(const arrow::Schema& schema);
 
+// pandas stores a period as a count, which means nothing without its frequency.
+bool HoldsPeriods(const arrow::Field& field);
+void RefusePeriods(const arrow::Field& field);
+
 }  // namespace parka

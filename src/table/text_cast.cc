@@ -24,7 +24,10 @@ namespace {
 // Each method gives the value, or nothing and perhaps a better reason than "is not a valid ...".
 class ValueParser {
  public:
-  ValueParser(const arrow::DataType& type, const TextStyle& style) : type_(type), style_(style) {}
+  ValueParser(const arrow::DataType& type, const TextStyle& style)
+      : type_(type),
+        style_(style),
+        is_key_(std::ranges::find(style.key_paths, "") != style.key_paths.end()) {}
 
   std::string TakeReason() {
     return reason_.empty() ? "is not a valid " + TypeName(type_) : std::move(reason_);
@@ -40,9 +43,9 @@ class ValueParser {
   template <typename Int>
   std::optional<Int> Integer(std::string_view text) {
     Int plain = 0;
-    const char* const last = text.data() + text.size();
-    const auto [end, error] = std::from_chars(text.data(), last, plain);
-    if (error == std::errc() && end == last) return plain;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), plain);
+    const bool may_be_code = is_key_ && (text.starts_with('0') || text.starts_with("-0"));
+    if (error == std::errc() && end == text.data() + text.size() && !may_be_code) return plain;
     const std::optional<PlainNumber> number = Number(text);
     if (!number) return std::nullopt;
     const std::optional<__int128> value = ToUnscaled(*number, 19, 0);
@@ -73,8 +76,9 @@ class ValueParser {
     if (!number) return std::nullopt;
     const std::optional<__int128> value = ToUnscaled(*number, type.precision(), type.scale());
     if (!value) return DoesNotFit();
-    return arrow::Decimal128(static_cast<std::int64_t>(*value >> 64U),
-                             static_cast<std::uint64_t>(*value));
+    const auto bits = static_cast<unsigned __int128>(*value);
+    return arrow::Decimal128(static_cast<std::int64_t>(bits >> 64U),
+                             static_cast<std::uint64_t>(bits));
   }
 
   // A date or timestamp in units of `tick` nanoseconds.
@@ -131,6 +135,12 @@ class ValueParser {
     return std::nullopt;
   }
 
+  // 007, +15551234 or 12e3.
+  bool IsCode(std::string_view text, const PlainNumber& number) const {
+    return (number.whole.size() > 1 && number.whole.front() == '0') || text.starts_with('+') ||
+           (number.has_exponent && arrow::is_integer(type_.id()));
+  }
+
   std::optional<PlainNumber> Number(std::string_view text) {
     const DecimalMark mark = style_.decimal_mark;
     const bool in_doubt =
@@ -146,11 +156,18 @@ class ValueParser {
       reason_ = Concat("is not a number with a decimal ", comma ? "comma" : "point",
                        ", as the column is read; see --decimal-mark");
     }
+    if (is_key_ && number && IsCode(text, *number)) {
+      reason_ = Concat("would lose its spelling in this key column of type ", TypeName(type_),
+                       ", and could match another key; write it as a plain number, or keep such "
+                       "keys in a new table whose key column is text");
+      return std::nullopt;
+    }
     return number;
   }
 
   const arrow::DataType& type_;
   const TextStyle& style_;
+  bool is_key_;
   std::string scratch_;
   std::string reason_;
 };

@@ -147,7 +147,9 @@ ArrayPtr CastStruct(const arrow::StructArray& values, const TypePtr& type, const
                                         values.length(), {child}, AlignedValidity(values));
         child = Unwrap(masked.GetFlattenedField(0));
       }
-      children.push_back(EnforceRequired(CastValues(child, field.type(), style), field, &values));
+      TextStyle inner = style;
+      inner.key_paths = PathsWithin(field.name(), style.key_paths);
+      children.push_back(EnforceRequired(CastValues(child, field.type(), inner), field, &values));
     } catch (BadValue& bad) {
       bad.path = bad.path.empty() ? field.name() : field.name() + "." + bad.path;
       throw;

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/arrow_types.h"
 #include "parka/error.h"
@@ -30,6 +31,8 @@ struct TextStyle {
   // Told of each fraction with more digits than its floating-point column keeps. If this is
   // null, such a value is refused.
   std::function<void(std::string_view)> on_rounded;
+  // The keys among the values, as PathsWithin gives them. 007 is not the key 7.
+  std::vector<std::string> key_paths;
 };
 
 // An `on_rounded` that notes the first value.
