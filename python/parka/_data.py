@@ -1,24 +1,36 @@
 """Turns whatever users hold their rows in into an input for the engine."""
 
-import datetime
+import functools
 import itertools
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Protocol, TypeAlias
 
 import pyarrow as pa
 
 from parka import _arguments as arguments
-from parka import _native
+from parka import _native, _values
 from parka._errors import Error, InvalidArgumentError, InvalidInputError
 from parka._scan import Scan
 
 
 class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+class _Collectable(Protocol):
+    def collect(self) -> Any: ...
+
+
+class _Scannable(Protocol):
+    def scanner(self) -> Any: ...
+
+
+# A Polars LazyFrame or a pyarrow Dataset.
+LazyRows: TypeAlias = _Collectable | _Scannable
 
 
 @dataclass(frozen=True)
@@ -38,7 +50,8 @@ class InputFiles:
 
 Data: TypeAlias = (
     ArrowStream
-    | Iterable[pa.RecordBatch]
+    | LazyRows
+    | Iterable[ArrowStream]
     | Iterable[Mapping[str, Any]]
     | Mapping[str, Any]
     | arguments.Path
@@ -55,9 +68,10 @@ _KINDS = "Arrow data, a data frame, a list of dicts, a dict of lists or a path"
 @contextmanager
 def opened(data: object, table_schema: SchemaGetter) -> Iterator[_native.Source]:
     """Yields `data` as a source, for the length of one native call."""
+    table_schema = functools.cache(table_schema)
     if isinstance(data, Iterable) and not _is_whole(data):
         with converting("data"):
-            data = _gather(data)
+            data = _gather(data, table_schema)
     if isinstance(data, str | os.PathLike) or _is_list_of(data, str | os.PathLike):
         data = InputFiles(data)  # type: ignore[arg-type]
     if isinstance(data, InputFiles):
@@ -115,12 +129,14 @@ def _is_whole(data: object) -> bool:
     return isinstance(data, str | bytes | Mapping) or hasattr(type(data), "__arrow_c_stream__")
 
 
-def _gather(items: Iterable[Any]) -> Any:
-    """Record batches stay a stream; rows and paths become a list."""
+def _gather(items: Iterable[Any], table_schema: SchemaGetter) -> Any:
+    """Record batches, tables and data frames stay a stream; rows and paths become a list."""
     rest = iter(items)
     head = list(itertools.islice(rest, 1))
     if head and isinstance(head[0], pa.RecordBatch):
         return pa.RecordBatchReader.from_batches(head[0].schema, itertools.chain(head, rest))
+    if head and hasattr(type(head[0]), "__arrow_c_stream__"):
+        return _from_chunks(itertools.chain(head, rest), table_schema)
     return [*head, *rest]
 
 
@@ -140,10 +156,20 @@ def _files(files: InputFiles) -> _native.Source:
     return _native.Source.from_files([arguments.path("a file", path) for path in paths], options)
 
 
-def _as_arrow(data: object, table_schema: SchemaGetter) -> Any:
-    pandas = sys.modules.get("pandas")
-    if pandas is not None and isinstance(data, pandas.DataFrame):
-        return _from_pandas(data)
+def _as_arrow(data: Any, table_schema: SchemaGetter) -> Any:
+    if _is_instance(data, "pandas", "DataFrame"):
+        return _from_pandas(data, table_schema)
+    if _is_instance(data, "pyarrow.dataset", "Dataset"):
+        return data.scanner().to_reader()
+    if _is_instance(data, "polars", "LazyFrame"):
+        data = data.collect()
+    if _is_instance(data, "polars", "DataFrame"):
+        for name, dtype in data.schema.items():
+            if _holds_int128(dtype):
+                raise InvalidInputError(
+                    f"column {name!r} has type {dtype}, but Hudi has no 128-bit integers; cast "
+                    "them to Int64 or Decimal(38, 0)"
+                )
     if hasattr(data, "__arrow_c_stream__"):
         return data
     if isinstance(data, Mapping):
@@ -163,10 +189,17 @@ def _as_arrow(data: object, table_schema: SchemaGetter) -> Any:
     return _from_columns({name: [row.get(name) for row in data] for name in names}, table_schema)
 
 
-def _from_pandas(frame: Any) -> pa.Table:
+def _is_instance(data: object, module: str, name: str) -> bool:
+    """isinstance, for a library that may not be installed."""
+    return isinstance(data, getattr(sys.modules.get(module), name, ()))
+
+
+def _from_pandas(frame: Any, table_schema: SchemaGetter) -> pa.Table:
     """A named index is data; an unnamed one is only row numbers."""
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    return pa.Table.from_pandas(frame.reset_index(named) if named else frame, preserve_index=False)
+    columns = [(str(n), v) for n, v in (frame.reset_index(named) if named else frame).items()]
+    arrays = [_column(name, values, table_schema, from_pandas=True) for name, values in columns]
+    return pa.Table.from_arrays(arrays, [name for name, _ in columns])
 
 
 def _from_columns(columns: Mapping[Any, Any], table_schema: SchemaGetter) -> pa.Table:
@@ -177,35 +210,55 @@ def _from_columns(columns: Mapping[Any, Any], table_schema: SchemaGetter) -> pa.
             raise InvalidArgumentError(
                 f"column {name!r} must be a list of values; write one row as [{{...}}]"
             )
-        with converting(f"column {name!r}"):
-            arrays[name] = _column(name, values, table_schema)
+        from_pandas = _is_instance(values, "pandas", "Series")
+        arrays[name] = _column(name, values, table_schema, from_pandas=from_pandas)
     return pa.table(arrays)
 
 
-def _column(name: str, values: Any, table_schema: SchemaGetter) -> Any:
-    if isinstance(values, pa.Array | pa.ChunkedArray):
+def _column(name: str, values: Any, table_schema: SchemaGetter, *, from_pandas: bool) -> Any:
+    with converting(f"column {name!r}"):
+        return _values.to_array(
+            values, lambda: _values.field_type(table_schema(), name), from_pandas=from_pandas
+        )
+
+
+def _from_chunks(chunks: Iterator[Any], table_schema: SchemaGetter) -> pa.RecordBatchReader:
+    """Streams tables or data frames, in the types of the first."""
+    stored = table_schema()  # as it is before the write starts
+    readers = (pa.RecordBatchReader.from_stream(_as_arrow(c, lambda: stored)) for c in chunks)
+    first = next(readers)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        yield from first
+        for number, reader in enumerate(readers, 2):
+            if sorted(reader.schema.names) != sorted(first.schema.names):
+                raise ValueError(f"chunk {number} does not have the columns of the first")
+            for batch in reader:
+                columns = [_like_first(batch[field.name], field, number) for field in first.schema]
+                yield pa.record_batch(columns, schema=first.schema)
+
+    return pa.RecordBatchReader.from_batches(first.schema, batches())
+
+
+def _like_first(values: pa.Array, field: pa.Field, chunk: int) -> pa.Array:
+    if values.type == field.type:
         return values
-    if isinstance(values, list | tuple):
-        first = next((value for value in values if value is not None), None)
-        # Inference takes every dict for a struct; only the table can say that it is a map.
-        if isinstance(first, Mapping | list | tuple) and (schema := table_schema()) is not None:
-            index = schema.get_field_index(name)
-            if index >= 0 and _holds_map(schema.types[index]):
-                return pa.array(values, schema.types[index])
-        # Inference would make them all like the first, dropping times of day or zones.
-        if isinstance(first, datetime.date):
-            kinds = {_kind_of_time(value) for value in values if value is not None}
-            if len(kinds) > 1:
-                raise ValueError(f"it mixes {' and '.join(sorted(kinds))}")
-    return pa.array(values)
+    if values.null_count == len(values):
+        return pa.nulls(len(values), field.type)
+    with suppress(pa.ArrowException):
+        cast = values.cast(field.type)
+        if cast.cast(values.type).equals(values):
+            return cast
+    raise ValueError(
+        f"column {field.name!r} has type {values.type} in chunk {chunk}, but {field.type} in the "
+        "first; give every chunk the same types"
+    )
 
 
-def _kind_of_time(value: object) -> str:
-    if isinstance(value, datetime.datetime):
-        return "naive datetimes" if value.tzinfo is None else "zoned datetimes"
-    return "dates" if isinstance(value, datetime.date) else "other values"
-
-
-def _holds_map(type: pa.DataType) -> bool:
-    children = (type.field(i).type for i in range(type.num_fields))
-    return pa.types.is_map(type) or any(map(_holds_map, children))
+def _holds_int128(dtype: Any) -> bool:
+    """Polars exports these integers in a form that is not Arrow's."""
+    if hasattr(dtype, "fields"):
+        return any(_holds_int128(field.dtype) for field in dtype.fields)
+    if hasattr(dtype, "inner"):
+        return _holds_int128(dtype.inner)
+    return str(dtype) in ("Int128", "UInt128")

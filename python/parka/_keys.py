@@ -8,6 +8,7 @@ import pyarrow as pa
 from parka import _arguments as arguments
 from parka._data import converting
 from parka._errors import InvalidArgumentError
+from parka._values import to_array
 
 
 def normalize(keys: Any, key_columns: list[str]) -> list[str] | pa.Table:
@@ -21,7 +22,7 @@ def normalize(keys: Any, key_columns: list[str]) -> list[str] | pa.Table:
     _require_columns(key_columns)
     rows = [_key_values(value, key_columns) for value in values]
     with converting("the keys"):
-        columns = [pa.array(column) for column in zip(*rows, strict=True)]
+        columns = [to_array(column) for column in zip(*rows, strict=True)]
     return _table(dict(zip(key_columns, columns, strict=True)))
 
 

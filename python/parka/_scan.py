@@ -65,11 +65,23 @@ class Scan:
         return pa.Table.from_batches(list(self.to_batches()), self._schema)
 
     def to_pandas(self, **options: Any) -> "pandas.DataFrame":
-        """`options` go to `pyarrow.Table.to_pandas`."""
-        _require("pandas")
+        """`options` go to `pyarrow.Table.to_pandas`. Integers with nulls stay integers."""
+        library = _require("pandas")
         rows = self.to_arrow()
         try:
-            return rows.to_pandas(**options)
+            if options.keys() & {"types_mapper", "integer_object_nulls"}:
+                return rows.to_pandas(**options)
+            # pyarrow would make floats of them, which rounds the large ones.
+            nullable = {pa.int32(): library.Int32Dtype(), pa.int64(): library.Int64Dtype()}
+            exact = {}
+            for i, field in enumerate(rows.schema):
+                if field.type in nullable and rows[i].null_count > 0:
+                    exact[i] = nullable[field.type].__from_arrow__(rows[i])
+                    rows = rows.set_column(i, field, rows[i].fill_null(0))
+            frame = rows.to_pandas(integer_object_nulls=True, **options)
+            for i, values in exact.items():
+                frame.isetitem(i, values)
+            return frame
         except (TypeError, ValueError, OverflowError, pa.ArrowException) as error:
             raise InvalidArgumentError(f"cannot convert the rows to pandas: {error}") from error
 
