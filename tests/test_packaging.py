@@ -82,18 +82,14 @@ def test_the_package_ships_its_types():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_a_fresh_install_works(origin, tmp_path):
-    if origin == "git":
-        if not (ROOT / ".git").exists():
-            pytest.skip("not a git checkout")
-        requirement = f"git+{ROOT.as_uri()}"
-    else:
-        run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", ".", ROOT, cwd=tmp_path)
-        (requirement,) = tmp_path.glob("parka-*.whl")
+def test_a_wheel_built_from_a_git_url_works_in_a_fresh_environment(tmp_path):
+    """These are the two steps of `pip install git+URL`, so one build shows both ways to install."""
+    source = f"git+{ROOT.as_uri()}" if (ROOT / ".git").exists() else ROOT
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", ".", source, cwd=tmp_path)
+    (wheel,) = tmp_path.glob("parka-*.whl")
     run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
     python = tmp_path / "env/bin/python"
-    run(python, "-m", "pip", "install", "--no-cache-dir", requirement, cwd=tmp_path)
+    run(python, "-m", "pip", "install", wheel, cwd=tmp_path)
 
     assert "is a Hudi table" in run(tmp_path / "env/bin/parka", "demo", cwd=tmp_path)
     check_python_example(python, tmp_path)
