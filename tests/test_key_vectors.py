@@ -39,11 +39,9 @@ def cases():
 
 
 def upsert(path, vector, release):
-    # Buckets do not change keys or paths, and the validation switch only lets Spark write.
+    # Buckets do not change keys or paths.
     options = {
-        name: value
-        for name, value in vector.get("options", {}).items()
-        if not re.search("index|validation", name)
+        name: value for name, value in vector.get("options", {}).items() if "index" not in name
     }
     table_version = options.pop("hoodie.write.table.version", RELEASES[release].table_version)
     rows = pa.table({name: array_of(*cell) for name, cell in vector["row"].items()})
