@@ -148,7 +148,7 @@ struct TrackedScan {
 
 void BindScan(nb::module_& module) {
   nb::class_<Reader>(module, "Reader").def("next", [](Reader& reader) -> nb::object {
-    const nb::capsule batch = NewCapsule<ArrowArray>();
+    nb::capsule batch = NewCapsule<ArrowArray>();
     ArrowArray* out = Contents<ArrowArray>(batch);
     if (!WithoutGil([&] { return reader.Next(out); })) return nb::none();
     return batch;

@@ -31,7 +31,7 @@ constexpr std::string_view kChanges =
 
 // Never a folder that holds anything, so that the demo has nothing to overwrite or remove.
 fs::path MakeFreshFolder(const std::vector<std::string>& operands) {
-  const fs::path parent = operands.empty() ? "" : operands.front();
+  fs::path parent = operands.empty() ? "" : operands.front();
   std::error_code error;
   if (!parent.empty()) {
     fs::create_directories(parent, error);

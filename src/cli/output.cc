@@ -64,7 +64,7 @@ void Output::OpenTemporary() {
   const bool replaces = stat(destination_.c_str(), &old) == 0;
   // A rename would get around the protection of a read-only file.
   if (replaces ? access(destination_.c_str(), W_OK) != 0 : errno != ENOENT) FailWithErrno();
-  const mode_t mode = replaces ? old.st_mode & 0777 : 0666;
+  const mode_t mode = replaces ? old.st_mode & 0777U : 0666U;
   for (int attempt = 0; descriptor_ < 0; ++attempt) {
     temporary_ = destination.parent_path() / Concat(".parka-", getpid(), "-", attempt, ".tmp");
     descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);

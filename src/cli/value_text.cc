@@ -88,8 +88,8 @@ void AppendDecimal(const arrow::Decimal128& unscaled, int scale, TextBuffer& out
 void AppendHex(std::string_view bytes, TextBuffer& out) {
   char* end = out.Reserve(2 * bytes.size());
   for (const unsigned char byte : bytes) {
-    *end++ = kHexDigits[byte >> 4];
-    *end++ = kHexDigits[byte & 15];
+    *end++ = kHexDigits[byte >> 4U];
+    *end++ = kHexDigits[byte & 15U];
   }
   out.EndAt(end);
 }

@@ -203,7 +203,7 @@ TEST_F(FileSourceTest, UnifiesFilesAndTakesColumnsFromFolders) {
 TEST_F(FileSourceTest, RandomCsvKeepsItsValuesAndLinesAcrossBlocks) {
   const std::vector<std::string> pieces = {"a",    "é", "\"", ",", "\n",
                                            "\r\n", " ", "\\", ";", "日本語"};
-  std::mt19937 random(3);  // NOLINT(cert-msc51-cpp)
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed): a test must repeat
   std::string text = "id,t\r\n";
   std::vector<std::string> rows;
   std::int64_t line = 2;

@@ -315,13 +315,13 @@ TEST_F(ConformTest, AFailingStreamIsInvalidInput) {
 }
 
 TEST_F(ConformTest, RandomValuesSurviveATripThroughText) {
-  std::mt19937_64 random(7);  // NOLINT(cert-msc51-cpp)
+  std::mt19937_64 random(7);  // NOLINT(bugprone-random-generator-seed): a test must repeat
   const auto signed_below = [&](std::int64_t limit) {
     return static_cast<std::int64_t>(random()) % limit;
   };
   const std::vector<std::pair<TypePtr, std::function<std::int64_t()>>> cases = {
       {int64(), [&] { return static_cast<std::int64_t>(random()); }},
-      {float64(), [&] { return signed_below(0x7FF0'0000'0000'0000) & ~(std::int64_t{1} << 52); }},
+      {float64(), [&] { return static_cast<std::int64_t>(random() & ~(std::uint64_t{1} << 52U)); }},
       {arrow::timestamp(kMicro), [&] { return signed_below(500'000'000'000'000'000); }},
       {arrow::time64(kMicro), [&] { return std::abs(signed_below(86'400'000'000)); }},
   };

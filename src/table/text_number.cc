@@ -101,8 +101,10 @@ bool PrintsAs(Float value, std::string digits) {
 template <typename Float>
 std::optional<NearestFloat> Nearest(const PlainNumber& number) {
   Float value = 0;
-  const char* const last = number.text.data() + number.text.size();
-  if (std::from_chars(number.text.data(), last, value).ec != std::errc()) return std::nullopt;
+  const std::string_view text = number.text;
+  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc()) {
+    return std::nullopt;
+  }
   const bool few_digits =
       number.whole.size() + number.fraction.size() <= std::numeric_limits<Float>::digits10 &&
       std::fpclassify(value) != FP_SUBNORMAL;
