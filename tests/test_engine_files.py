@@ -221,3 +221,9 @@ def test_logs_beyond_the_memory_budget_give_the_same_rows(tmp_path, table_versio
     frugal = parka.Table(tmp_path, options={"parka.memory": "1M"})
     for query in [{}, {"filter": "ts = 4"}, {"columns": ["text"]}]:
         assert frugal.scan(**query).to_arrow() == table.scan(**query).to_arrow()
+
+
+def test_queries_take_a_column_as_the_input_spelled_it(tmp_path):
+    parka.write(tmp_path, {"Order ID": [1, 2], "名前": ["a", "b"]}, key="order id")
+    scan = parka.Table(tmp_path).scan(columns=["名前"], filter="`Order ID` = 2")
+    assert scan.to_arrow().column(0).to_pylist() == ["b"]

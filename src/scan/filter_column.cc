@@ -18,13 +18,13 @@ std::int64_t NanosPer(arrow::TimeUnit::type unit) {
   return kNanos.at(static_cast<size_t>(unit));
 }
 
-// The exact name wins; a name that only case tells from several finds none.
+// The exact name wins; a name that only its spelling tells from several finds none.
 FieldPtr FindChild(const arrow::FieldVector& fields, const std::string& name, NameCase name_case) {
   const auto exact = std::ranges::find(fields, name, &arrow::Field::name);
   if (exact != fields.end()) return *exact;
   if (name_case == NameCase::kExact) return nullptr;
-  const std::string lower = ToLower(name);
-  const auto alike = [&](const FieldPtr& field) { return ToLower(field->name()) == lower; };
+  const std::string key = NameKey(name);
+  const auto alike = [&](const FieldPtr& field) { return NameKey(field->name()) == key; };
   if (std::ranges::count_if(fields, alike) != 1) return nullptr;
   return *std::ranges::find_if(fields, alike);
 }

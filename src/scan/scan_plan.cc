@@ -11,6 +11,7 @@
 #include "format/meta_columns.h"
 #include "merge/key_set.h"
 #include "scan/changes.h"
+#include "table/column_names.h"
 #include "table/gate.h"
 #include "table/timeline_zone.h"
 
@@ -20,9 +21,7 @@ namespace {
 FieldPtr FindColumn(const Snapshot& snapshot, const std::string& name) {
   const arrow::Schema& stored = *snapshot.stored_schema();
   if (FieldPtr exact = stored.GetFieldByName(name)) return exact;
-  for (const FieldPtr& field : stored.fields()) {
-    if (ToLower(field->name()) == ToLower(Trim(name))) return field;
-  }
+  if (const auto index = FieldIndex(stored.fields()).Find(name)) return stored.field(*index);
   Fail(ErrorCode::kInvalidArgument, "the table has no column ", Quote(name),
        ". Its columns are: ", Join(snapshot.schema()->field_names(), ", "));
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "base/ordering.h"
 #include "write/base_file_writer.h"
@@ -14,6 +15,7 @@ namespace {
 
 // Each holds a file open. Further partitions wait until the input ends.
 constexpr size_t kStreamedPartitionsMax = 256;
+constexpr std::int64_t kBatchOverheadBytes = 8192;
 
 // The new files of one partition. Row groups may be encoded in any order.
 class PartitionStream {
@@ -83,6 +85,28 @@ void StreamToNewGroups(WriteContext& context, IncomingBatch first, Incoming& inc
       WriteNewGroups(context, staged, staged.PathOf(partition), rest);
     }
   });
+}
+
+void StageAll(IncomingBatch first, Incoming& incoming, StagedRows& staged, const Settings& settings,
+              Executor& executor) {
+  const auto stage = [&staged](std::vector<IncomingBatch>& batches) {
+    for (IncomingBatch& batch : batches)
+      staged.Add(std::exchange(batch.rows, nullptr), batch.partitions);
+  };
+  TaskGroup staging(executor);
+  std::vector<IncomingBatch> read;
+  std::int64_t read_bytes = 0;
+  for (std::optional batch = std::move(first); batch; batch = incoming.Next()) {
+    executor.CheckInterrupted();
+    read_bytes += ByteSize(*batch->rows) + kBatchOverheadBytes;
+    read.push_back(std::move(*batch));
+    if (read_bytes < settings.memory_bytes / 32) continue;
+    staging.Wait();
+    staging.Add([&stage, batches = std::exchange(read, {})]() mutable { stage(batches); });
+    read_bytes = 0;
+  }
+  staging.Wait();
+  stage(read);
 }
 
 void SortRows(const StagedRows& staged, const std::vector<std::string>& paths,

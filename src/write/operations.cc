@@ -125,10 +125,7 @@ Commit WriteConformed(WriteSession& session, ConformedSource& source,
   }
 
   StagedRows staged(incoming.schema(), session.settings());
-  for (; batch; batch = incoming.Next()) {
-    session.executor().CheckInterrupted();
-    staged.Add(batch->rows, batch->partitions);
-  }
+  if (batch) StageAll(std::move(*batch), incoming, staged, session.settings(), session.executor());
   options.intent = incoming.intent();
   std::vector<PartitionPlan> plans = PlanAll(session, staged, options, sort_by);
   std::int64_t skipped = incoming.rows_read();

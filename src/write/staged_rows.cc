@@ -48,7 +48,8 @@ bool StagedRows::IsFull(std::int64_t rows, std::int64_t bytes) const {
 }
 
 void StagedRows::Add(const BatchPtr& rows, const PartitionedRows& partitions) {
-  if (held_bytes_ > settings_.memory_bytes / 4) {
+  // Once input has outgrown memory, short spills keep pace with reading better than long ones.
+  if (held_bytes_ > settings_.memory_bytes / (spill_ ? 32 : 8)) {
     Repack(/*to_disk=*/true);
   } else if (held_bytes_ > std::max(kRepackBytesMin, 4 * waiting_bytes_)) {
     Repack(/*to_disk=*/false);  // A few rows of rare partitions are pinning whole batches.

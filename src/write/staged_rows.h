@@ -22,7 +22,7 @@ struct DetachedRows {
 };
 
 // Batches stay as they came, and a partition is a list of references into them, so a row is copied
-// once, when it is written. Past a quarter of the memory budget, rows move to a spill file, grouped
+// once, when it is written. Past an eighth of the memory budget, rows move to a spill file, grouped
 // by partition. A partition's rows keep their order, which is also the order of their references.
 // The const methods are thread-safe.
 class StagedRows {
