@@ -48,7 +48,7 @@ TEST(JavaText, PrintsFloatingPointAsJdk17Does) {
 }
 
 TEST(JavaText, FloatingPointTextReadsBackAsTheSameNumber) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   for (int i = 0; i < 5000; ++i) {
     const auto wide = std::bit_cast<double>(random());
     const auto narrow = std::bit_cast<float>(static_cast<std::uint32_t>(random()));

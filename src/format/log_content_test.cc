@@ -169,7 +169,7 @@ Positions RandomPositions(std::mt19937& random) {
 }
 
 TEST(RecordPositions, RandomSetsRoundTripAndSurviveDamage) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   int refused = 0;
   for (int round = 0; round < 25; ++round) {
     const Positions positions = RandomPositions(random);

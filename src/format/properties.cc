@@ -67,7 +67,7 @@ std::string Unescape(std::string_view escaped) {
       if (digits.size() < 4 || std::from_chars(digits.data(), end, unit, 16).ptr != end) {
         Fail(ErrorCode::kCorrupt, "\\u needs four hexadecimal digits in ", Quote(escaped));
       }
-      text += unit;
+      text += static_cast<char16_t>(unit);
       rest.remove_prefix(5);
     } else if (const auto at = kControlLetters.find(rest[0]); at != std::string_view::npos) {
       text += static_cast<char16_t>(kControls[at]);

@@ -40,7 +40,7 @@ TEST(Properties, FormatsSortedAscii) {
 TEST(Properties, RandomEntriesRoundTrip) {
   const std::vector<std::string> pieces = {"a", "u", " ",  "\\", "=",  ":",    "#",
                                            "!", "é", "😀", "\n", "\r", "\t\f", {'\0'}};
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   const auto text = [&] {
     std::string result;
     for (auto n = random() % 6; n > 0; --n) result += pieces[random() % pieces.size()];

@@ -29,12 +29,11 @@ struct SampleFile {
 };
 
 void Unzip(const fs::path& archives, const fs::path& folder) {
-  std::vector<std::string> words = {
-      "python3", "-c",
+  const std::string program =
       "import pathlib, sys, zipfile\n"
       "for p in pathlib.Path(sys.argv[1]).glob('*.zip'):\n"
-      "  zipfile.ZipFile(p).extractall(pathlib.Path(sys.argv[2], p.stem))",
-      archives, folder};
+      "  zipfile.ZipFile(p).extractall(pathlib.Path(sys.argv[2], p.stem))";
+  std::vector<std::string> words = {"python3", "-c", program, archives, folder};
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
   pid_t child = 0;

@@ -128,7 +128,8 @@ void KeySet::Probe(const KeyColumn& keys, std::int64_t first_position,
                    std::vector<KeyMatch>& out) const {
   const std::uint64_t* const filter = filter_.data();
   const unsigned shift = filter_shift_;
-  const KeyColumn local = keys;  // No store in the loop can alias a local.
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): no store can alias a local
+  const KeyColumn local = keys;
   for (std::int64_t row = 0, rows = local.size(); row < rows; ++row) {
     const std::uint64_t hash = local.Hash(row);
     const size_t bit = hash >> shift;

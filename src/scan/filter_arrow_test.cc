@@ -189,7 +189,7 @@ class Generator {
   }
 
   bool portable_;
-  std::mt19937 random_{11};
+  std::mt19937 random_{11};  // NOLINT(bugprone-random-generator-seed): the test must repeat
 };
 
 std::vector<bool> Passed(const arrow::Array& mask) {

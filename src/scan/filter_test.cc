@@ -151,7 +151,7 @@ bool LikeModel(std::span<const std::string> text, std::span<const std::string> p
 TEST(SqlFilter, LikeAgreesWithABacktrackingModel) {
   const std::vector<std::string> letters = {"a", "é", "€", "%", "_"};
   const SchemaPtr schema = arrow::schema({field("v", arrow::utf8())});
-  std::mt19937 random(3);
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   const auto draw = [&](size_t choices) {
     std::vector<std::string> word(random() % 6);
     for (std::string& letter : word) letter = letters[random() % choices];
@@ -209,13 +209,14 @@ TEST(SqlFilter, TakesLongChainsListsAndDeepNesting) {
   for (int n = 0; n < 100'000; ++n) list += Concat(",", 7 * n + 10);
   for (int n = 0; n < 20'000; ++n) chain += Concat(" OR (i = ", n + 10, " AND ok)");
   for (int n = 0; n < 20'000; ++n) tests.insert(0, "NOT ").append(" IS NOT FALSE");
-  for (int n = 0; n < 250; ++n) nested = "(f < 9 AND (i = 7 OR " + nested + "))";
+  for (int n = 0; n < 250; ++n) nested = Concat("(f < 9 AND (i = 7 OR ", nested, "))");
   ExpectRows({{list + ")", "1"}, {chain, "2"}, {tests, "023"}, {nested, "02"}});
 }
 
 TEST(SqlFilter, PrunesWhatTheBoundsRuleOut) {
   const auto between = [](auto min, auto max) {
-    return ColumnBounds{arrow::MakeScalar(min), arrow::MakeScalar(max), /*may_have_nulls=*/false};
+    return ColumnBounds{arrow::MakeScalar(std::move(min)), arrow::MakeScalar(std::move(max)),
+                        /*may_have_nulls=*/false};
   };
   std::map<std::string, ColumnBounds> bounds = {
       {"i", between(10, 20)},
@@ -271,11 +272,12 @@ TEST(Filter, InAndAndCombineWithText) {
 }
 
 TEST(Filter, InAgreesWithASetOnListsOfAnyLength) {
-  std::mt19937 random(5);
+  std::mt19937 random(5);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   for (int round = 0; round < 60; ++round) {
     const bool as_text = round % 2 == 0;
     const auto json = [&](const auto& numbers) {
       std::vector<std::string> cells;
+      cells.reserve(numbers.size());
       for (const int n : numbers) cells.push_back(as_text ? Concat('"', n, '"') : Concat(n));
       return ArrayOf(as_text ? arrow::utf8() : arrow::int64(), "[" + Join(cells, ",") + "]");
     };

@@ -1,6 +1,7 @@
 #include "table/key_generator.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 

@@ -397,7 +397,7 @@ TEST(KeyGenerator, BoundsFromAPathHoldEveryRowUnderIt) {
       {arrow::date32(), {"null", "19737"}},
       {arrow::decimal128(20, 10), {R"("0.0000000000")", R"("1.5000000000")"}},
       {Instant(), {"null", "1705311000123456"}}};
-  std::mt19937 random(7);
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   for (int round = 0; round < 1500; ++round) {
     const auto& [p_type, p_values] = columns[random() % 2 * (random() % columns.size())];
     const auto& [q_type, q_values] = columns[random() % columns.size()];

@@ -178,6 +178,7 @@ void Snapshot::NoteCommits() {
 
 std::vector<std::string> Snapshot::RecentFileIds() const {
   std::vector<std::string> ids;
+  ids.reserve(recently_written_.size());
   for (const auto& [group, files] : recently_written_) ids.push_back(group.file_id);
   return ids;
 }

@@ -247,7 +247,7 @@ Commit DropPartitions(const TableContext& context, const std::vector<std::string
     }
     chosen.insert(partition);
   }
-  const ReplacedGroups groups = session.GroupsOf(chosen);
+  ReplacedGroups groups = session.GroupsOf(chosen);
   if (groups.empty()) return {};
   return session.Run({.operation = NameOperation(session.settings(), "DELETE_PARTITION"),
                       .replaces = [&](const auto&) { return groups; }});

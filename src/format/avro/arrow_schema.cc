@@ -71,6 +71,7 @@ class TypeBuilder {
     const auto same = [](const Field& a, const Field& b) {
       return a.name == b.name && a.type == b.type;
     };
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the schema owns every type
     if (std::ranges::equal(before.fields, after.fields, same)) return before;
     return schema_.Add(std::move(after));
   }
@@ -153,6 +154,7 @@ class TypeBuilder {
                         bool null_first) {
     if (nullable && !before.field->nullable()) return Nullable(type, null_first);
     if (&type == before.type) return *before.declared;
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the schema owns every type
     if (before.declared == before.type) return type;
     Type& declared = schema_.Add(*before.declared);
     std::ranges::replace(declared.branches, before.type, &type);

@@ -216,7 +216,7 @@ class Printer {
       for (const Type* branch : type.branches) branches.push_back(Print(*branch, space));
       return branches;
     }
-    const std::string kind(kKindNames[static_cast<int>(type.kind)]);
+    std::string kind(kKindNames[static_cast<int>(type.kind)]);
     if (type.kind <= Kind::kString && type.attributes.entries().empty()) return kind;
     if (const auto known = names_.find(&type); known != names_.end()) {
       return NamespaceOf(known->second) == space ? ShortName(known->second) : known->second;

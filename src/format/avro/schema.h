@@ -83,7 +83,7 @@ class Schema {
   explicit Schema(std::string_view json);
   Schema(const Schema&) = delete;
   Schema& operator=(const Schema&) = delete;
-  Schema(Schema&&) = default;
+  Schema(Schema&&) noexcept = default;
   Schema& operator=(Schema&&) = default;
 
   // Of a parsed schema.

@@ -2,6 +2,7 @@
 
 #include <arrow/buffer.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/compression.h>
 #include <arrow/util/crc32.h>
 #include <parquet/column_writer.h>
