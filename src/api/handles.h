@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/interrupt_scope.h"
 #include "parka/table.h"
+#include "scan/latest_snapshot.h"
 #include "scan/scan_plan.h"
 #include "table/stable_read.h"
 #include "table/table_state.h"
@@ -15,6 +16,7 @@ namespace parka {
 
 struct Table::State {
   TableContext context;
+  std::unique_ptr<LatestSnapshot> latest = std::make_unique<LatestSnapshot>();
 };
 
 struct Scan::State {

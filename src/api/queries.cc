@@ -63,18 +63,36 @@ Scan MakeScan(ScanPlan plan) {
   return Scan(std::make_shared<const Scan::State>(Scan::State{std::move(plan)}));
 }
 
+// Calls `plan` with the snapshot that the options ask for and its memo, which may be null. It does
+// so again if a file went from under it.
+template <typename Plan>
+auto PlanStably(const Table::State& handle, const ScanOptions& options, const Plan& plan) {
+  return Guard(handle.context.callbacks, [&] {
+    const bool is_latest = options.as_of.empty();
+    const LatestSnapshot::Kept kept = is_latest ? handle.latest->Find() : LatestSnapshot::Kept();
+    const TablePtr first =
+        kept.snapshot ? kept.snapshot->table_ptr() : TableState::Load(handle.context);
+    return ReadStably(first, [&](const TablePtr& table) {
+      if (kept.snapshot && table == first) return plan(kept.snapshot, kept.memo.get());
+      const SnapshotPtr snapshot = SnapshotAsOf(table, options.as_of);
+      if (is_latest) handle.latest->Keep(snapshot);
+      return plan(snapshot, nullptr);
+    });
+  });
+}
+
 // With the key encoding that the table holds.
-SnapshotPtr SnapshotForLookup(const TablePtr& table, const ScanOptions& options) {
-  SnapshotPtr snapshot = SnapshotAsOf(table, options.as_of);
+SnapshotPtr ForLookup(const SnapshotPtr& snapshot) {
   if (!snapshot->keys().refusal().empty() || snapshot->keys().IntegerKeyColumn()) return snapshot;
   return std::make_shared<const Snapshot>(
       snapshot->WithSchema(snapshot->avro_schema(), FindKeyEncoding(*snapshot)));
 }
 
-Scan PlanLookup(SnapshotPtr snapshot, const ArrayPtr& record_keys, const ScanOptions& options) {
+Scan PlanLookup(SnapshotPtr snapshot, ListingMemo* memo, const ArrayPtr& record_keys,
+                const ScanOptions& options) {
   ScanPlan plan = BindSelection(std::move(snapshot), options.selection);
   RestrictToKeys(plan, record_keys);
-  AddSlices(plan, options.read_optimized);
+  AddSlices(plan, options.read_optimized, memo);
   return MakeScan(std::move(plan));
 }
 
@@ -176,9 +194,9 @@ std::vector<ScanSplit> Scan::Splits() const {
 }
 
 Scan Table::Read(const ScanOptions& options) const {
-  return GuardRead(state_->context, [&](const TablePtr& table) {
-    ScanPlan plan = BindSelection(SnapshotAsOf(table, options.as_of), options.selection);
-    AddSlices(plan, options.read_optimized);
+  return PlanStably(*state_, options, [&](const SnapshotPtr& snapshot, ListingMemo* memo) {
+    ScanPlan plan = BindSelection(snapshot, options.selection);
+    AddSlices(plan, options.read_optimized, memo);
     return MakeScan(std::move(plan));
   });
 }
@@ -189,22 +207,25 @@ Scan Table::Changes(const ChangesOptions& options) const {
 }
 
 Scan Table::Get(const std::vector<std::string>& keys, const ScanOptions& options) const {
-  return GuardRead(state_->context, [&](const TablePtr& table) {
-    const SnapshotPtr snapshot = SnapshotForLookup(table, options);
-    return PlanLookup(snapshot, TextArray(AsRecordKeys(keys, *snapshot)), options);
+  return PlanStably(*state_, options, [&](const SnapshotPtr& stored, ListingMemo* memo) {
+    const SnapshotPtr snapshot = ForLookup(stored);
+    return PlanLookup(snapshot, memo, TextArray(AsRecordKeys(keys, *snapshot)), options);
   });
 }
 
 Scan Table::GetRows(const Input& keys, const ScanOptions& options) const {
-  // An input can be read only once, so that is not tried again.
-  const SnapshotPtr first = GuardRead(
-      state_->context, [&](const TablePtr& table) { return SnapshotForLookup(table, options); });
-  const ArrayPtr record_keys = Guard([&] { return ReadRecordKeys(keys, *first); });
-  return Guard(state_->context.callbacks, [&] {
-    return ReadStably(first->table_ptr(), [&](const TablePtr& table) {
-      const bool is_first = table == first->table_ptr();
-      return PlanLookup(is_first ? first : SnapshotForLookup(table, options), record_keys, options);
-    });
+  ArrayPtr record_keys;
+  std::exception_ptr unreadable;  // An input can be read only once.
+  return PlanStably(*state_, options, [&](const SnapshotPtr& stored, ListingMemo* memo) {
+    const SnapshotPtr snapshot = ForLookup(stored);
+    if (unreadable) std::rethrow_exception(unreadable);
+    try {
+      if (!record_keys) record_keys = ReadRecordKeys(keys, *snapshot);
+    } catch (const Error&) {
+      unreadable = std::current_exception();
+      throw;
+    }
+    return PlanLookup(snapshot, memo, record_keys, options);
   });
 }
 

@@ -10,6 +10,7 @@
 #include "format/orc/orc_file.h"
 #include "format/parquet/file_layout.h"
 #include "format/parquet/parquet_file.h"
+#include "storage/file_cache.h"
 
 namespace parka {
 namespace {
@@ -36,10 +37,15 @@ std::unique_ptr<BaseFile> BaseFile::Open(const Storage& storage, const std::stri
                                          HandleCache& cache, std::int64_t cache_bytes) {
   const std::optional<FileStatus> status = storage.Stat(path);
   if (!status || path.ends_with(".orc")) return Open(storage, path);
-  const auto layouts = cache.Get<LayoutCache>();
-  auto file = std::make_unique<ParquetFile>(storage.Open(path), storage.Locate(path),
-                                            layouts->Find(path, *status));
-  layouts->Keep(path, *status, file->layout(), cache_bytes);
+  std::unique_ptr<ParquetFile> file;
+  const auto open = [&](std::shared_ptr<FileLayout> layout) {
+    file =
+        std::make_unique<ParquetFile>(storage.Open(path), storage.Locate(path), std::move(layout));
+    return file->layout();
+  };
+  auto layout = cache.Get<FileCache<FileLayout>>()->Get(path, *status, cache_bytes,
+                                                        [&] { return open(nullptr); });
+  if (!file) open(std::move(layout));
   return file;
 }
 

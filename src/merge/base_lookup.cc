@@ -113,9 +113,12 @@ std::optional<std::vector<KeyMatch>> SearchNear(const BaseFile& base, const KeyR
 }  // namespace
 
 std::unique_ptr<BaseFile> OpenBase(const Snapshot& snapshot, const FileSlice& slice) {
-  const TableState& table = snapshot.table();
   if (!slice.base) Fail(ErrorCode::kInternal, "the slice has no base file");
-  const std::string path = slice.PathOf(*slice.base);
+  return OpenBase(snapshot, slice.PathOf(*slice.base));
+}
+
+std::unique_ptr<BaseFile> OpenBase(const Snapshot& snapshot, const std::string& path) {
+  const TableState& table = snapshot.table();
   const auto indexes = SplitList(table.config().Get(property::kMetadataPartitions));
   if (table.storage().kind() != StoreKind::kLocal &&
       std::ranges::find(indexes, IndexName(IndexKind::kRecord)) == indexes.end()) {

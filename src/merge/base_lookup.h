@@ -19,6 +19,7 @@ namespace parka {
 // footer can cost more than the pages that are wanted. On a remote store that costs a request, and
 // is done only for a table with a record index.
 std::unique_ptr<BaseFile> OpenBase(const Snapshot& snapshot, const FileSlice& slice);
+std::unique_ptr<BaseFile> OpenBase(const Snapshot& snapshot, const std::string& path);
 
 // Calls `visit` with the rows at `positions`, which ascend strictly, and the positions of each
 // batch.

@@ -13,15 +13,13 @@ namespace parka {
 namespace {
 
 // Empty if they do not fit the base file.
-std::vector<std::int64_t> PositionsOf(const LogBlock& block, std::int64_t base_rows) {
-  std::vector<std::int64_t> all;
+std::span<const std::int64_t> PositionsOf(const SliceBlock& entry, std::int64_t base_rows) {
   try {
-    all = DecodeRecordPositions(block.Header(LogHeader::kRecordPositions), base_rows);
+    const std::span<const std::int64_t> all = entry.positions->Get(base_rows);
+    return !all.empty() && all.back() < base_rows ? all : std::span<const std::int64_t>();
   } catch (const Error&) {  // Decoding the block tells damage from a block that is merely large.
     return {};
   }
-  if (!all.empty() && (all.front() < 0 || all.back() >= base_rows)) all.clear();
-  return all;
 }
 
 // Of a block's rows, those that are entries for some base rows.
@@ -31,11 +29,14 @@ struct WantedRows {
   std::vector<std::int64_t> positions;
 };
 
-WantedRows FindWantedRows(const LogBlock& block, std::span<const std::int64_t> wanted,
+WantedRows FindWantedRows(const SliceBlock& entry, std::span<const std::int64_t> wanted,
                           std::int64_t base_rows) {
-  const std::vector<std::int64_t> all = PositionsOf(block, base_rows);
+  // Beyond this many rows for each wanted one, searching beats stepping.
+  constexpr size_t kSearchRatio = 32;
+  const std::span<const std::int64_t> all = PositionsOf(entry, base_rows);
   WantedRows found{.count = std::ssize(all)};
   if (all.empty()) return found;
+  const bool searches = wanted.size() * kSearchRatio < all.size();
   auto next = std::ranges::lower_bound(wanted, all.front());
   for (size_t row = 0; row < all.size() && next != wanted.end();) {
     if (all[row] == *next) {
@@ -45,6 +46,7 @@ WantedRows FindWantedRows(const LogBlock& block, std::span<const std::int64_t> w
     const std::int64_t least = std::min(all[row], *next);
     row += all[row] == least ? 1 : 0;
     next += *next == least ? 1 : 0;
+    if (searches && next != wanted.end()) row = std::ranges::lower_bound(all, *next) - all.begin();
   }
   return found;
 }
@@ -62,7 +64,7 @@ void PickRows(SliceBlock& entry, const WantedRows& wanted, const Storage& storag
   });
   if (!picked) return;
   entry.block.content = std::move(picked);
-  entry.block.headers[LogHeader::kRecordPositions] = EncodeRecordPositions(wanted.positions);
+  entry.positions = std::make_shared<const BlockPositions>(EncodeRecordPositions(wanted.positions));
   entry.path.clear();
 }
 
@@ -71,14 +73,14 @@ void PickRows(SliceBlock& entry, const WantedRows& wanted, const Storage& storag
 std::optional<std::vector<std::int64_t>> PositionsLoggedBy(const CommitTest& commits,
                                                            const std::vector<SliceBlock>& blocks,
                                                            std::int64_t base_rows) {
-  std::vector<const LogBlock*> passing;
+  std::vector<const SliceBlock*> passing;
   for (const SliceBlock& entry : blocks) {
-    if (commits(entry.block.Header(LogHeader::kInstantTime))) passing.push_back(&entry.block);
+    if (commits(entry.block.Header(LogHeader::kInstantTime))) passing.push_back(&entry);
   }
   if (passing.size() == blocks.size()) return std::nullopt;
   std::vector<std::int64_t> positions;
-  for (const LogBlock* block : passing) {
-    const std::vector<std::int64_t> more = PositionsOf(*block, base_rows);
+  for (const SliceBlock* entry : passing) {
+    const std::span<const std::int64_t> more = PositionsOf(*entry, base_rows);
     if (more.empty()) return std::nullopt;
     positions.insert(positions.end(), more.begin(), more.end());
   }
@@ -92,7 +94,7 @@ void NarrowBlocks(std::vector<SliceBlock>& blocks, std::span<const std::int64_t>
   if (wanted.empty()) return blocks.clear();
   std::vector<WantedRows> found;
   for (const SliceBlock& entry : blocks) {
-    found.push_back(FindWantedRows(entry.block, wanted, base_rows));
+    found.push_back(FindWantedRows(entry, wanted, base_rows));
     if (found.back().count == 0) return;
   }
   std::vector<size_t> kept;

@@ -1,28 +1,41 @@
 #include "merge/log_overlay.h"
 
-#include <arrow/buffer.h>
 #include <arrow/record_batch.h>
 
 #include <algorithm>
+#include <mutex>
 #include <unordered_map>
 
 #include "base/error.h"
-#include "format/log_content.h"
 #include "merge/base_lookup.h"
 #include "merge/log_narrowing.h"
+#include "merge/position_ranks.h"
+#include "storage/spill_file.h"
 
 namespace parka {
 namespace {
 
+// All threads' slices may keep winning rows within this fraction of the memory budget.
+constexpr std::int64_t kWinnersShare = 4;
+constexpr size_t kChallengesAtOnce = size_t{1} << 18U;
+
 bool AllHavePositions(const std::vector<SliceBlock>& blocks, const FileSlice& slice) {
   return slice.base && std::ranges::all_of(blocks, [&](const SliceBlock& entry) {
            return entry.block.Header(LogHeader::kBaseInstantOfPositions) == slice.base->instant &&
-                  !entry.block.Header(LogHeader::kRecordPositions).empty();
+                  entry.positions;
          });
 }
 
-bool IsOutsideBase(const SliceBlock& entry) {
-  return entry.block.Header(LogHeader::kRecordPositions) == kNoRecordPositions;
+bool IsOutsideBase(const SliceBlock& entry) { return entry.positions->are_none(); }
+
+// Nullopt if they do not fit the block's `count` rows or the base file.
+std::optional<std::span<const std::int64_t>> FittingPositions(const SliceBlock& entry,
+                                                              std::int64_t count,
+                                                              std::int64_t base_rows) {
+  const std::span<const std::int64_t> positions =
+      WithContext(ErrorCode::kCorrupt, entry.Place(), [&] { return entry.positions->Get(count); });
+  if (std::ssize(positions) != count || (count > 0 && positions.back() >= base_rows)) return {};
+  return positions;
 }
 
 // Where the base file has `keys`, by the positions of the blocks. Nullopt if those do not fit.
@@ -32,19 +45,12 @@ std::optional<std::vector<KeyMatch>> KeysByPositions(const std::vector<SliceBloc
   std::vector<KeyMatch> in_base;
   for (size_t i = 0; i < blocks.size(); ++i) {
     if (IsOutsideBase(blocks[i])) continue;
-    const std::int64_t count = decoded[i].count;
-    const std::vector<std::int64_t> positions =
-        WithContext(ErrorCode::kCorrupt, blocks[i].Place(), [&] {
-          return DecodeRecordPositions(blocks[i].block.Header(LogHeader::kRecordPositions), count);
-        });
-    if (std::ssize(positions) != count ||
-        (count > 0 && (positions.front() < 0 || positions.back() >= base_rows))) {
-      return std::nullopt;
-    }
+    const auto positions = FittingPositions(blocks[i], decoded[i].count, base_rows);
+    if (!positions) return std::nullopt;
     const size_t first = in_base.size();
     keys.Probe(decoded[i].keys, 0, in_base);
     for (KeyMatch& match : std::span(in_base).subspan(first)) {
-      match.position = positions[match.position];
+      match.position = (*positions)[match.position];
     }
   }
   std::ranges::sort(in_base, {}, &KeyMatch::position);
@@ -95,37 +101,32 @@ LogOverlay::LogOverlay(const Snapshot& snapshot, const FileSlice& slice, const B
                             });
   const arrow::Schema folded_columns(winners_only ? arrow::FieldVector() : columns.fields());
 
+  const bool event_time = snapshot.table().config().merge_rules().event_time;
   if (by_position) {
     Decode(blocks, snapshot, folded_columns, nullptr, executor);
-    by_position = UsePositions(blocks);
+    by_position = FoldByPosition(blocks, event_time);
   }
-  std::optional<KeyReader> key_reader;
-  if (!by_position)
-    Decode(blocks, snapshot, folded_columns, &key_reader.emplace(snapshot), executor);
-
-  size_t rows = 0;
-  for (const LogRows& block : blocks_) rows += block.count;
-  KeySet keys(rows);
-  const bool event_time = snapshot.table().config().merge_rules().event_time;
-  std::vector<LogEntry> folded = Fold(keys, event_time);
-  // The position of a row that only the logs hold depends on where all other keys are.
-  if (key_reader && only != nullptr && only->all_in_base) {
-    PlaceKnownKeys(folded, *only);
-  } else if (key_reader) {
-    keys.Seal();
-    auto in_base =
-        has_positions ? KeysByPositions(blocks, blocks_, keys, base_rows_) : std::nullopt;
-    if (!in_base && base != nullptr) in_base = FindKeys(*base, *key_reader, keys, executor);
-    PlaceByKey(folded, std::move(in_base).value_or(std::vector<KeyMatch>()));
-  } else {
-    entries_ = std::move(folded);
-    for (LogEntry& entry : entries_) entry.position = BlockOf(entry).keys.Integer(entry.source.row);
-    if (wanted) {
-      std::erase_if(entries_, [&](const LogEntry& entry) {
-        return !std::ranges::binary_search(*wanted, entry.position);
-      });
+  if (by_position && wanted) {
+    std::erase_if(entries_, [&](const LogEntry& entry) {
+      return !std::ranges::binary_search(*wanted, entry.position);
+    });
+  } else if (!by_position) {
+    const KeyReader key_reader(snapshot);
+    Decode(blocks, snapshot, folded_columns, &key_reader, executor);
+    size_t rows = 0;
+    for (const LogRows& block : blocks_) rows += block.count;
+    KeySet keys(rows);
+    const std::vector<LogEntry> folded = FoldByKey(keys, event_time);
+    // The position of a row that only the logs hold depends on where all other keys are.
+    if (only != nullptr && only->all_in_base) {
+      PlaceKnownKeys(folded, *only);
+    } else {
+      keys.Seal();
+      auto in_base =
+          has_positions ? KeysByPositions(blocks, blocks_, keys, base_rows_) : std::nullopt;
+      if (!in_base && base != nullptr) in_base = FindKeys(*base, key_reader, keys, executor);
+      PlaceByKey(folded, std::move(in_base).value_or(std::vector<KeyMatch>()));
     }
-    std::ranges::stable_sort(entries_, {}, &LogEntry::position);
   }
   if (event_time && base != nullptr) MeetBaseRows(snapshot, *base, executor);
   if (winners_only) DecodeWinners(blocks, snapshot, columns, executor);
@@ -140,12 +141,38 @@ void LogOverlay::DecodeWinners(const std::vector<SliceBlock>& blocks, const Snap
     entry.held_row = static_cast<std::uint32_t>(winners[entry.source.batch].size());
     winners[entry.source.batch].push_back(static_cast<std::int32_t>(entry.source.row));
   }
+  const Settings& settings = snapshot.table().settings();
+  std::mutex mutex;
+  std::int64_t room = settings.memory_bytes / (kWinnersShare * settings.threads);
+  std::optional<SpillFile> spill;
+  mappings_.resize(blocks.size());
   executor.ParallelFor(blocks.size(), [&](size_t i) {
-    batches_[i] =
-        winners[i].empty()
-            ? nullptr
-            : TakeRows(DecodeBlock(blocks[i], snapshot, columns_, nullptr).rows, winners[i]);
+    batches_[i] = nullptr;
+    if (winners[i].empty()) return;
+    BatchPtr rows = DecodeBlock(blocks[i], snapshot, columns_, nullptr).rows;
+    if (std::ssize(winners[i]) < rows->num_rows() || !std::ranges::is_sorted(winners[i])) {
+      rows = TakeRows(rows, winners[i]);
+    }
+    winners[i] = std::vector<std::int32_t>();
+    const std::scoped_lock lock(mutex);
+    room -= ByteSize(*rows);
+    if (room < 0) {
+      SpillFile::Spilled spilled = (spill ? *spill : spill.emplace(settings.spill_dir)).Add(*rows);
+      rows = std::move(spilled.rows);
+      mappings_[i] = std::move(spilled.mapping);
+    }
+    batches_[i] = std::move(rows);
   });
+  if (!spill) mappings_.clear();
+}
+
+void LogOverlay::Evict(std::span<const RowRef> sources) const {
+  if (mappings_.empty()) return;
+  std::vector<bool> used(mappings_.size());
+  for (const RowRef source : sources) used[source.batch] = true;
+  for (size_t i = 0; i < used.size(); ++i) {
+    if (used[i] && mappings_[i]) SpillFile::Evict(*mappings_[i]);
+  }
 }
 
 void LogOverlay::Decode(const std::vector<SliceBlock>& blocks, const Snapshot& snapshot,
@@ -157,28 +184,33 @@ void LogOverlay::Decode(const std::vector<SliceBlock>& blocks, const Snapshot& s
     blocks_[i] = DecodeBlock(blocks[i], snapshot, columns_, keys);
     batches_[i] = blocks_[i].rows;
   });
+  has_partial_blocks_ =
+      std::ranges::any_of(blocks_, [](const LogRows& block) { return !block.supplied.empty(); });
 }
 
-// Makes each row's position its key. False if the positions do not fit the rows or the base file.
-bool LogOverlay::UsePositions(const std::vector<SliceBlock>& blocks) {
+// Returns false, having done nothing, if the positions do not fit the rows or the base file.
+bool LogOverlay::FoldByPosition(const std::vector<SliceBlock>& blocks, bool event_time) {
+  std::vector<std::span<const std::int64_t>> lists;
   for (size_t i = 0; i < blocks.size(); ++i) {
-    const std::int64_t count = blocks_[i].count;
-    std::vector<std::int64_t> positions = WithContext(ErrorCode::kCorrupt, blocks[i].Place(), [&] {
-      return DecodeRecordPositions(blocks[i].block.Header(LogHeader::kRecordPositions), count);
-    });
-    if (std::ssize(positions) != count ||
-        (count > 0 && (positions.front() < 0 || positions.back() >= base_rows_))) {
-      return false;
+    const auto positions = FittingPositions(blocks[i], blocks_[i].count, base_rows_);
+    if (!positions) return false;
+    lists.push_back(*positions);
+  }
+  const PositionRanks ranks(lists);
+  entries_.assign(ranks.size(), {.position = -1});
+  for (std::uint32_t index = 0; index < lists.size(); ++index) {
+    for (std::uint32_t row = 0; row < lists[index].size(); ++row) {
+      const std::int64_t position = lists[index][row];
+      const std::uint32_t rank = ranks.Of(position);
+      LogEntry& entry = entries_[rank];
+      entry.key = rank;
+      FoldRow(entry, std::exchange(entry.position, position) < 0, {index, row}, event_time);
     }
-    blocks_[i].keys = KeyColumn(std::make_shared<arrow::Int64Array>(
-        count, arrow::Buffer::FromVector(std::move(positions))));
   }
   return true;
 }
 
-std::vector<LogEntry> LogOverlay::Fold(KeySet& keys, bool event_time) {
-  const bool partial =
-      std::ranges::any_of(blocks_, [](const LogRows& b) { return !b.supplied.empty(); });
+std::vector<LogEntry> LogOverlay::FoldByKey(KeySet& keys, bool event_time) {
   std::vector<LogEntry> folded;
   for (std::uint32_t index = 0; index < blocks_.size(); ++index) {
     const LogRows& block = blocks_[index];
@@ -189,19 +221,24 @@ std::vector<LogEntry> LogOverlay::Fold(KeySet& keys, bool event_time) {
       }
       const auto [key, is_first] = keys.Add(block.keys, row);
       if (is_first) folded.push_back({.key = key});
-      LogEntry& entry = folded[key];
-      // An unconditional older entry has a null value, which ranks lowest.
-      const bool wins = is_first || !event_time || block.IsUnconditional(row) ||
-                        block.ordering.Compare(row, BlockOf(entry).ordering, entry.source.row) >= 0;
-      if (wins) {
-        entry.source = {index, row};
-        entry.held_row = row;
-        entry.deleted = block.IsDelete(row);
-      }
-      if (partial) FoldColumns(entry, {index, row}, wins);
+      FoldRow(folded[key], is_first, {index, row}, event_time);
     }
   }
   return folded;
+}
+
+inline void LogOverlay::FoldRow(LogEntry& entry, bool is_first, RowRef newer, bool event_time) {
+  const LogRows& block = blocks_[newer.batch];
+  // An unconditional older entry has a null value, which ranks lowest.
+  const bool wins =
+      is_first || !event_time || block.IsUnconditional(newer.row) ||
+      block.ordering.Compare(newer.row, BlockOf(entry).ordering, entry.source.row) >= 0;
+  if (wins) {
+    entry.source = newer;
+    entry.held_row = newer.row;
+    entry.deleted = block.IsDelete(newer.row);
+  }
+  if (has_partial_blocks_) FoldColumns(entry, newer, wins);
 }
 
 // The winner supplies the columns that it has, and the loser those that the winner lacks.
@@ -256,13 +293,19 @@ void LogOverlay::PlaceKnownKeys(const std::vector<LogEntry>& folded, const Place
 void LogOverlay::MeetBaseRows(const Snapshot& snapshot, const BaseFile& base, Executor& executor) {
   std::vector<Challenge> challenges;
   std::vector<LogEntry*> challengers;
+  const auto judge = [&] {
+    JudgeChallenges(base, snapshot, challenges, executor);
+    for (size_t i = 0; i < challenges.size(); ++i) challengers[i]->applies = challenges[i].wins;
+    challenges.clear();
+    challengers.clear();
+  };
   for (LogEntry& entry : entries_) {
     if (entry.position >= base_rows_ || BlockOf(entry).IsUnconditional(entry.source.row)) continue;
     challenges.push_back({entry.position, &BlockOf(entry).ordering, entry.source.row});
     challengers.push_back(&entry);
+    if (challenges.size() == kChallengesAtOnce) judge();
   }
-  JudgeChallenges(base, snapshot, challenges, executor);
-  for (size_t i = 0; i < challenges.size(); ++i) challengers[i]->applies = challenges[i].wins;
+  judge();
 }
 
 std::span<const LogEntry> LogOverlay::Between(std::int64_t begin, std::int64_t end) const {
@@ -303,6 +346,7 @@ ColumnEdit LogOverlay::EditOf(const arrow::Field& column, std::int64_t begin,
   std::vector<RowRef> sources;
   FindSources(Between(begin, end), begin, index, edit.rows, sources);
   if (!sources.empty()) edit.values = Gather(batches_, index, column.type(), sources);
+  Evict(sources);
   return edit;
 }
 
@@ -322,6 +366,7 @@ BatchPtr LogOverlay::Apply(std::span<const LogEntry> entries, std::int64_t begin
     arrays[i] =
         Replace(arrays[i], targets, *Gather(batches_, index, schema->field(i)->type(), sources));
   }
+  Evict(sources);
   return arrow::RecordBatch::Make(schema, count, std::move(arrays));
 }
 
@@ -335,6 +380,7 @@ BatchPtr LogOverlay::RowsOf(std::span<const LogEntry> entries, const SchemaPtr& 
     }
     arrays.push_back(Gather(batches_, index, column->type(), sources));
   }
+  Evict(sources);
   return arrow::RecordBatch::Make(columns, std::ssize(entries), std::move(arrays));
 }
 

@@ -86,9 +86,12 @@ class LogOverlay {
               const arrow::Schema& columns, const KeyReader* keys, Executor& executor);
   void DecodeWinners(const std::vector<SliceBlock>& blocks, const Snapshot& snapshot,
                      const arrow::Schema& columns, Executor& executor);
-  bool UsePositions(const std::vector<SliceBlock>& blocks);
+  // Gives back the memory that reading these rows from the spill file took.
+  void Evict(std::span<const RowRef> sources) const;
+  bool FoldByPosition(const std::vector<SliceBlock>& blocks, bool event_time);
   // One entry per key of `keys`, without positions.
-  std::vector<LogEntry> Fold(KeySet& keys, bool event_time);
+  std::vector<LogEntry> FoldByKey(KeySet& keys, bool event_time);
+  void FoldRow(LogEntry& entry, bool is_first, RowRef newer, bool event_time);
   void FoldColumns(const LogEntry& entry, RowRef newer, bool newer_wins);
   void PlaceByKey(const std::vector<LogEntry>& folded, const std::vector<KeyMatch>& in_base);
   void PlaceKnownKeys(const std::vector<LogEntry>& folded, const PlacedKeys& only);
@@ -102,7 +105,9 @@ class LogOverlay {
   std::vector<std::string> commits_;
   SchemaPtr columns_;
   std::vector<LogRows> blocks_;
-  std::vector<BatchPtr> batches_;  // the rows kept of each block
+  std::vector<BatchPtr> batches_;    // the rows kept of each block
+  std::vector<BufferPtr> mappings_;  // of those that were spilled; empty if none was
+  bool has_partial_blocks_ = false;
   std::vector<LogEntry> entries_;  // by position
   std::int64_t log_only_rows_ = 0;
   // With partial updates, for each key and column, the row that supplies the value.

@@ -1,7 +1,6 @@
 #include "merge/log_selection.h"
 
 #include <arrow/buffer.h>
-#include <arrow/io/interfaces.h>
 
 #include <algorithm>
 #include <map>
@@ -10,18 +9,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "format/log_outline.h"
 
 namespace parka {
 namespace {
-
-// A smaller file is as quick to read whole as to skip through.
-constexpr std::int64_t kOutlinedBytesMin = 256 << 10;
-
-[[noreturn]] void FailDamaged(const std::string& place, const std::string& cause) {
-  Fail(ErrorCode::kCorrupt, place, " is damaged: ", cause,
-       ". Restore the file from a copy; a read-optimized query does not need it");
-}
 
 const std::string& InstantOf(const SliceBlock& entry) {
   return entry.block.Header(LogHeader::kInstantTime);
@@ -32,43 +22,10 @@ std::int64_t RoomForLogs(const Snapshot& snapshot) {
   return settings.memory_bytes / (std::int64_t{16} * settings.threads);
 }
 
-// Keeps contents if they fit in `room`.
-std::vector<SliceBlock> ReadBlocks(const Storage& storage, const std::string& path,
-                                   const LogFile& log, bool lazily, std::int64_t& room) {
-  const std::string file = storage.Locate(path);
-  const InputFile input = storage.Open(path);
-  const std::int64_t size = Unwrap(input->GetSize());
-  if (size < log.committed_bytes) {
-    FailDamaged(file, Concat("it has ", size, " of ", log.committed_bytes, " bytes"));
-  }
-  std::vector<SliceBlock> blocks;
-  if (lazily && size >= kOutlinedBytesMin) {
-    for (PlacedBlock& placed : OutlineLogFile(*input, size)) {
-      blocks.push_back({std::move(placed.block), file, placed.content_bytes > 0 ? path : "",
-                        placed.content_offset, placed.content_bytes});
-    }
-    return blocks;
-  }
-  const BufferPtr bytes =
-      WithContext(ErrorCode::kIo, file, [&] { return Unwrap(input->ReadAt(0, size)); });
-  room -= size;
-  for (LogBlock& block : ParseLogFile(bytes)) {
-    SliceBlock& entry = blocks.emplace_back(SliceBlock{std::move(block), file});
-    if (room >= 0 || !entry.block.content) continue;
-    entry.path = path;
-    entry.content_offset = entry.block.content->data() - bytes->data();
-    entry.content_bytes = entry.block.content->size();
-    entry.block.content.reset();
-  }
-  return blocks;
-}
-
 // Checks the file against what commits say they wrote to it.
 std::vector<SliceBlock> ReadLogFile(const Snapshot& snapshot, const FileSlice& slice,
                                     const LogFile& log, bool lazily, std::int64_t& room) {
-  const Storage& storage = snapshot.table().storage();
-  const std::string path = slice.PathOf(log.name);
-  std::vector<SliceBlock> blocks = ReadBlocks(storage, path, log, lazily, room);
+  std::vector<SliceBlock> blocks = ReadSliceBlocks(snapshot.table(), slice, log, lazily, room);
   // From version 8 on a log has one writer, and this one has committed. An upgraded table may
   // still have older ones, with the torn blocks of failed writes.
   const TableConfig& config = snapshot.table().config();
@@ -79,18 +36,19 @@ std::vector<SliceBlock> ReadLogFile(const Snapshot& snapshot, const FileSlice& s
   for (const SliceBlock& entry : blocks) {
     if (entry.block.type == LogBlockType::kCorrupt) {
       if (all_committed || entry.block.offset < log.committed_bytes) {
-        FailDamaged(entry.Place(), entry.block.damage);
+        FailDamagedLog(entry.Place(), entry.block.damage);
       }
     } else if (!IsDigits(InstantOf(entry))) {
-      FailDamaged(entry.Place(), "it names no instant");
+      FailDamagedLog(entry.Place(), "it names no instant");
     } else if (entry.block.type == LogBlockType::kCommand &&
                !IsDigits(entry.block.Header(LogHeader::kTargetInstantTime))) {
-      FailDamaged(entry.Place(), "it is a command without a target");
+      FailDamagedLog(entry.Place(), "it is a command without a target");
     }
   }
   for (const std::string& commit : log.committed_by) {
     if (log.committed_bytes > 0 && std::ranges::find(blocks, commit, InstantOf) == blocks.end()) {
-      FailDamaged(storage.Locate(path), "it has no block of commit " + commit);
+      FailDamagedLog(snapshot.table().storage().Locate(slice.PathOf(log.name)),
+                     "it has no block of commit " + commit);
     }
   }
   return blocks;
@@ -112,7 +70,7 @@ void DropFailedBlocks(const Snapshot& snapshot, std::vector<SliceBlock>& blocks)
     } else if (entry.block.type == LogBlockType::kCorrupt) {
       const bool of_failed_write =
           IsDigits(instant) ? !applies : write_pending || !rolled_back.empty();
-      if (!of_failed_write) FailDamaged(entry.Place(), entry.block.damage);
+      if (!of_failed_write) FailDamagedLog(entry.Place(), entry.block.damage);
     } else if (applies) {
       kept.push_back(std::move(entry));
     }
@@ -122,17 +80,6 @@ void DropFailedBlocks(const Snapshot& snapshot, std::vector<SliceBlock>& blocks)
 }
 
 }  // namespace
-
-std::string SliceBlock::Place() const {
-  return Concat(file, ": the block at offset ", block.offset);
-}
-
-LogBlock SliceBlock::Load(const Storage& storage) const {
-  LogBlock loaded = block;
-  if (!is_loaded())
-    loaded.content = Unwrap(storage.Open(path)->ReadAt(content_offset, content_bytes));
-  return loaded;
-}
 
 std::vector<SliceBlock> SelectLogBlocks(const Snapshot& snapshot, const FileSlice& slice,
                                         bool lazily) {

@@ -40,7 +40,7 @@ MergedSlice::MergedSlice(const Snapshot& snapshot, const FileSlice& slice,
   } else if (base_) {
     found_ = FindKeys(*base_, sought.reader, sought.keys, executor);
   }
-  if (!slice.logs.empty()) {
+  if (!slice.logs.empty() && !(found_.empty() && AreLogsWithinBase(snapshot.table(), slice))) {
     std::vector<bool> missing(sought.keys.size(), !sought.hints);
     for (const KeyMatch& hint : sought.hints.value_or(std::span<const KeyMatch>())) {
       missing[hint.key] = true;

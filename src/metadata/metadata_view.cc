@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "storage/file_cache.h"
 #include "timeline/instant_time.h"
 
 namespace parka {
@@ -276,15 +277,20 @@ const ShardSets& MetadataView::Shards(const IndexDefinition& index) const {
 
 std::vector<MetadataView::LiveSegment> MetadataView::SegmentsOf(const FileSlice& shard) const {
   const Storage& storage = own_->storage();
-  const auto cache = data_->context().cache->Get<StoredFileCache>();
-  const std::int64_t room = data_->settings().memory_bytes / 16;
+  const auto cache = data_->context().cache->Get<FileCache<const StoredFile>>();
+  const auto read = [&](const std::string& path) {
+    const std::optional<FileStatus> status = storage.Stat(path);
+    if (!status) Fail(ErrorCode::kCorrupt, storage.Locate(path), " is missing");
+    return cache->Get(path, *status, data_->settings().memory_bytes / 16,
+                      [&] { return StoredFile::Read(storage, path, *status); });
+  };
   std::vector<LiveSegment> live;
   if (shard.base) {
-    const auto file = cache->Get(storage, shard.PathOf(*shard.base), room);
+    const auto file = read(shard.PathOf(*shard.base));
     live.push_back({file, &file->segments.front()});
   }
   for (const LogFile& log : shard.logs) {
-    const auto file = cache->Get(storage, shard.PathOf(log.name), room);
+    const auto file = read(shard.PathOf(log.name));
     // A version 6 log can also hold the torn block of a failed write.
     if (!file->damage.empty() && file->damage_offset < log.committed_bytes) {
       Fail(ErrorCode::kCorrupt, storage.Locate(file->path), ": the block at offset ",

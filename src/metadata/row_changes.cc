@@ -280,8 +280,9 @@ class Comparer {
       std::vector<std::int64_t> positions;
       WithContext(ErrorCode::kCorrupt, entry.Place(), [&] {
         pieces.push_back(KeysOf(entry.Load(after_.table().storage())));
-        const std::string& header = block.Header(LogHeader::kRecordPositions);
-        if (!header.empty()) positions = DecodeRecordPositions(header, pieces.back()->length());
+        if (!entry.positions) return;
+        std::ranges::copy(entry.positions->Get(pieces.back()->length()),
+                          std::back_inserter(positions));
       });
       if (std::ssize(positions) != pieces.back()->length()) {
         positions = IndexedPositions(added, *AsTexts(pieces.back()));

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/rows.h"
 #include "format/base_file.h"
+#include "merge/base_lookup.h"
 #include "merge/log_rows.h"
 #include "metadata/stats_summary.h"
 
@@ -44,7 +45,7 @@ std::optional<ColumnSummary> FromFooter(const BaseFile& file, int group,
 
 FileSummary SummarizeBase(const Snapshot& snapshot, const DataFile& base,
                           const arrow::FieldVector& columns) {
-  const std::unique_ptr<BaseFile> file = BaseFile::Open(snapshot.table().storage(), base.path());
+  const std::unique_ptr<BaseFile> file = OpenBase(snapshot, base.path());
   FileSummary summary{std::vector<ColumnSummary>(columns.size())};
   for (int group = 0; group < file->row_groups(); ++group) {
     std::vector<size_t> unknown;

@@ -113,8 +113,8 @@ std::shared_ptr<const StoredFile> StoredFile::Read(const Storage& storage, const
   const std::string name = storage.Locate(path);
   InputFile file = storage.Open(path);
   if (status.size <= kHeldBytesMax) {
-    stored->bytes = Unwrap(file->ReadAt(0, status.size));
-    file = std::make_shared<arrow::io::BufferReader>(stored->bytes);
+    stored->content = Unwrap(file->ReadAt(0, status.size));
+    file = std::make_shared<arrow::io::BufferReader>(stored->content);
   }
   if (path.ends_with(".hfile")) {
     ReadRecords(*file, 0, status.size, name, "", stored->segments.emplace_back());
@@ -124,8 +124,8 @@ std::shared_ptr<const StoredFile> StoredFile::Read(const Storage& storage, const
   return stored;
 }
 
-std::int64_t StoredFile::memory_bytes() const {
-  std::int64_t total = 1024 + (bytes ? bytes->size() : 0);
+std::int64_t StoredFile::bytes() const {
+  std::int64_t total = 1024 + (content ? content->size() : 0);
   for (const Segment& segment : segments) {
     if (segment.records) total += segment.records->memory_bytes();
     if (!segment.erased_keys) continue;
@@ -139,43 +139,10 @@ std::unique_ptr<EntryRun> RunOver(const Storage& storage, std::shared_ptr<const 
                                   const Segment& segment, InputFile& opened) {
   if (!segment.records) return std::make_unique<ErasedRun>(std::move(file), segment);
   if (!opened) {
-    opened = file->bytes ? std::make_shared<arrow::io::BufferReader>(file->bytes)
-                         : storage.Open(file->path);
+    opened = file->content ? std::make_shared<arrow::io::BufferReader>(file->content)
+                           : storage.Open(file->path);
   }
   return std::make_unique<RecordRun>(std::move(file), segment, opened);
-}
-
-std::shared_ptr<const StoredFile> StoredFileCache::Get(const Storage& storage,
-                                                       const std::string& path,
-                                                       std::int64_t bytes_max) {
-  const std::optional<FileStatus> status = storage.Stat(path);
-  if (!status) Fail(ErrorCode::kCorrupt, storage.Locate(path), " is missing");
-  std::unique_lock lock(mutex_);
-  if (const auto found = by_path_.find(path); found != by_path_.end()) {
-    Held& held = found->second;
-    held.last_use = ++uses_;
-    const FileStatus& known = held.file->status;
-    if (known == *status) return held.file;
-  }
-  lock.unlock();
-  std::shared_ptr<const StoredFile> file = StoredFile::Read(storage, path, *status);
-  lock.lock();
-  Held& held = by_path_[path];
-  bytes_ += file->memory_bytes() - (held.file ? held.file->memory_bytes() : 0);
-  held = {file, ++uses_};
-  if (bytes_ <= bytes_max) return file;
-
-  // The older half goes at once, which keeps the search rare.
-  std::vector<std::uint64_t> uses;
-  uses.reserve(by_path_.size());
-  for (const auto& [name, other] : by_path_) uses.push_back(other.last_use);
-  std::ranges::sort(uses);
-  std::erase_if(by_path_, [&](const auto& entry) {
-    const bool goes = entry.second.last_use <= uses[(uses.size() - 1) / 2];
-    if (goes) bytes_ -= entry.second.file->memory_bytes();
-    return goes;
-  });
-  return file;
 }
 
 }  // namespace parka

@@ -2,9 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,7 +31,7 @@ struct Segment {
 struct StoredFile {
   std::string path;
   FileStatus status;
-  BufferPtr bytes;  // of a small file
+  BufferPtr content;  // of a small file
   std::vector<Segment> segments;
   // Where bytes that are no block begin, and what is wrong with them.
   std::int64_t damage_offset = 0;
@@ -41,30 +39,11 @@ struct StoredFile {
 
   static std::shared_ptr<const StoredFile> Read(const Storage& storage, const std::string& path,
                                                 const FileStatus& status);
-  std::int64_t memory_bytes() const;
+  std::int64_t bytes() const;  // in memory
 };
 
 // The entries of a segment of `file`. `opened` is the file, or null until a run has needed it.
 std::unique_ptr<EntryRun> RunOver(const Storage& storage, std::shared_ptr<const StoredFile> file,
                                   const Segment& segment, InputFile& opened);
-
-// The files that a table handle has read lately. Thread-safe.
-class StoredFileCache {
- public:
-  // Throws kCorrupt for a missing file.
-  std::shared_ptr<const StoredFile> Get(const Storage& storage, const std::string& path,
-                                        std::int64_t bytes_max);
-
- private:
-  struct Held {
-    std::shared_ptr<const StoredFile> file;
-    std::uint64_t last_use = 0;
-  };
-
-  std::mutex mutex_;
-  std::map<std::string, Held> by_path_;
-  std::uint64_t uses_ = 0;
-  std::int64_t bytes_ = 0;
-};
 
 }  // namespace parka

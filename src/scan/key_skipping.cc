@@ -167,10 +167,10 @@ bool NamesEveryRow(const RowHints& hints, const Snapshot& snapshot, const Listin
 
 std::optional<std::set<FileGroupId>> GroupsByIndex(ScanPlan& plan, const Listing& listing,
                                                    bool read_optimized) {
-  const MetadataReader* metadata = listing.metadata();
-  if (metadata == nullptr || read_optimized) return std::nullopt;
-  const IndexDefinition* index = metadata->catalog().Find(IndexKind::kRecord);
+  const IndexDefinition* index = read_optimized ? nullptr : listing.FindIndex(IndexKind::kRecord);
   if (index == nullptr || !listing.is_latest()) return std::nullopt;
+  const MetadataReader* metadata = listing.metadata();
+  if (metadata == nullptr) return std::nullopt;
   const Snapshot& snapshot = *plan.snapshot;
   if (!snapshot.table().config().populates_meta_columns() && !snapshot.keys().refusal().empty()) {
     return std::nullopt;

@@ -114,9 +114,10 @@ void AddListedSlices(ScanPlan& plan, const Listing& listing, bool read_optimized
 
 }  // namespace
 
-void AddSlices(ScanPlan& plan, bool read_optimized) {
-  WithListing(*plan.snapshot,
-              [&](const Listing& listing) { AddListedSlices(plan, listing, read_optimized); });
+void AddSlices(ScanPlan& plan, bool read_optimized, ListingMemo* memo) {
+  WithListing(
+      *plan.snapshot,
+      [&](const Listing& listing) { AddListedSlices(plan, listing, read_optimized); }, memo);
 }
 
 std::string ResolveTime(const TableState& table, const std::string& text) {

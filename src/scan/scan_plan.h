@@ -12,6 +12,7 @@
 
 namespace parka {
 
+class ListingMemo;
 struct RowHints;
 
 struct ScanPlan {
@@ -34,7 +35,7 @@ ScanPlan BindSelection(SnapshotPtr snapshot, const Selection& selection);
 // Whether the plan's filter leaves any row under that path possible.
 bool MayMatchPartition(const ScanPlan& plan, const std::string& partition);
 // Adds every slice that paths, indexes and statistics leave open.
-void AddSlices(ScanPlan& plan, bool read_optimized);
+void AddSlices(ScanPlan& plan, bool read_optimized, ListingMemo* memo = nullptr);
 
 // The snapshot at a user's time, or the latest for "".
 SnapshotPtr SnapshotAsOf(const TablePtr& table, const std::string& as_of);

@@ -108,12 +108,15 @@ MergedSlice Open(const ScanPlan& plan, const FileSlice& slice, const ArrayPtr& p
 }  // namespace
 
 SliceScan::SliceScan(const ScanPlan& plan, const FileSlice& slice, Executor& executor)
+    : SliceScan(plan, slice, PinnedKeys(plan, slice), executor) {}
+
+SliceScan::SliceScan(const ScanPlan& plan, const FileSlice& slice, const ArrayPtr& pinned_keys,
+                     Executor& executor)
     : plan_(plan),
       filter_columns_(FilterColumns(plan)),
       all_columns_(AllColumns(plan, *filter_columns_)),
-      pinned_keys_(PinnedKeys(plan, slice)),
-      is_hinted_(pinned_keys_ || IsHinted(plan, slice)),
-      merged_(Open(plan, slice, pinned_keys_, *all_columns_, executor)) {}
+      is_hinted_(pinned_keys || IsHinted(plan, slice)),
+      merged_(Open(plan, slice, pinned_keys, *all_columns_, executor)) {}
 
 bool SliceScan::IsPruned(int part) const {
   if (is_hinted_) return IsRowGroup(part) && HintedRows(part).empty();

@@ -26,6 +26,9 @@ class SliceScan {
   void Read(int part, const Emit& emit, std::vector<std::int64_t>* positions = nullptr) const;
 
  private:
+  SliceScan(const ScanPlan& plan, const FileSlice& slice, const ArrayPtr& pinned_keys,
+            Executor& executor);
+
   // The rows that pass, without those in `deleted`.
   std::vector<std::int32_t> Select(const arrow::RecordBatch& rows,
                                    std::span<const std::int32_t> deleted) const;
@@ -38,7 +41,6 @@ class SliceScan {
   const ScanPlan& plan_;
   SchemaPtr filter_columns_;
   SchemaPtr all_columns_;
-  ArrayPtr pinned_keys_;
   bool is_hinted_;  // whether only the rows of some keys can pass
   MergedSlice merged_;
 };

@@ -102,9 +102,9 @@ class SliceSkipper {
     }
   }
 
-  void Run(const MetadataReader& metadata, const IndexDefinition& index) {
+  void Run(const Listing& listing, const IndexDefinition& index) {
     for (size_t i = 0; i < columns_.size(); ++i) {
-      LookUp(metadata, index, *columns_[i]);
+      LookUp(listing, index, *columns_[i]);
       if (!IsTimeToTest(i + 1, columns_.size())) continue;
       std::erase_if(candidates_, [&](const Candidate& candidate) {
         return !MayHoldMatch(candidate) && AreLogsCovered(candidate);
@@ -117,8 +117,7 @@ class SliceSkipper {
   }
 
  private:
-  void LookUp(const MetadataReader& metadata, const IndexDefinition& index,
-              const arrow::Field& column) {
+  void LookUp(const Listing& listing, const IndexDefinition& index, const arrow::Field& column) {
     std::vector<FileStats*> files;
     std::vector<std::string> subjects;
     for (Candidate& candidate : candidates_) {
@@ -128,7 +127,7 @@ class SliceSkipper {
         subjects.push_back(file.subject);
       }
     }
-    LookUpStats(metadata, index, column.name(), subjects, [&](size_t i, const StatsRecord& record) {
+    listing.Stats(index, column.name(), subjects, [&](size_t i, const StatsRecord& record) {
       FileStats& file = *files[i];
       const std::int64_t bytes = IsOwn(record) ? record.bytes.value_or(0) : 0;
       file.known.back() = ProvenBy(record, column.type());
@@ -170,16 +169,12 @@ class SliceSkipper {
   std::vector<Candidate> candidates_;
 };
 
-const IndexDefinition* FindIndex(const Listing& listing, IndexKind kind) {
-  return listing.metadata() != nullptr ? listing.metadata()->catalog().Find(kind) : nullptr;
-}
-
 }  // namespace
 
 // The records cover base files as well as logs, so they hold for a read-optimized query too.
 void SkipPartitionsByStats(const ScanPlan& plan, const Listing& listing, bool /*read_optimized*/,
                            std::vector<std::string>& partitions) {
-  const IndexDefinition* index = FindIndex(listing, IndexKind::kPartitionStats);
+  const IndexDefinition* index = listing.FindIndex(IndexKind::kPartitionStats);
   if (index == nullptr || index->columns.empty() || partitions.size() < 2 || !listing.is_latest()) {
     return;
   }
@@ -191,16 +186,15 @@ void SkipPartitionsByStats(const ScanPlan& plan, const Listing& listing, bool /*
   // A writer with other columns leaves a record behind. Every writer has the first column, so the
   // stamp of that one tells.
   std::vector<StatsRecord> firsts(partitions.size());
-  LookUpStats(*listing.metadata(), *index, index->columns[0], subjects,
-              [&](size_t i, const StatsRecord& record) { firsts[i] = record; });
+  listing.Stats(*index, index->columns[0], subjects,
+                [&](size_t i, const StatsRecord& record) { firsts[i] = record; });
   if (std::ranges::none_of(firsts, IsOwn)) return;
   std::vector<Known> known(partitions.size(), Known(columns.size()));
   for (size_t c = 0; c < columns.size(); ++c) {
-    LookUpStats(*listing.metadata(), *index, columns[c]->name(), subjects,
-                [&](size_t i, const StatsRecord& record) {
-                  if (!AreStampedAlike(record, firsts[i])) return;
-                  known[i][c] = ProvenBy(record, columns[c]->type());
-                });
+    listing.Stats(*index, columns[c]->name(), subjects, [&](size_t i, const StatsRecord& record) {
+      if (!AreStampedAlike(record, firsts[i])) return;
+      known[i][c] = ProvenBy(record, columns[c]->type());
+    });
   }
   std::vector<std::string> kept;
   for (size_t i = 0; i < partitions.size(); ++i) {
@@ -211,12 +205,12 @@ void SkipPartitionsByStats(const ScanPlan& plan, const Listing& listing, bool /*
 
 // A file's records stay until it is cleaned, so they serve time travel too.
 void SkipSlicesByStats(ScanPlan& plan, const Listing& listing) {
-  const IndexDefinition* index = FindIndex(listing, IndexKind::kColumnStats);
+  const IndexDefinition* index = listing.FindIndex(IndexKind::kColumnStats);
   if (index == nullptr || plan.slices.empty()) return;
   // One footer says as much, and sooner.
   if (plan.slices.size() == 1 && plan.slices[0].logs.empty()) return;
   arrow::FieldVector columns = ColumnsToLookUp(plan, *index, plan.slices[0].group.partition);
-  if (!columns.empty()) SliceSkipper(plan, std::move(columns)).Run(*listing.metadata(), *index);
+  if (!columns.empty()) SliceSkipper(plan, std::move(columns)).Run(listing, *index);
 }
 
 }  // namespace parka

@@ -16,6 +16,7 @@
 
 #include "base/error.h"
 #include "storage/local_lock.h"
+#include "storage/local_sync.h"
 
 namespace parka {
 namespace {
@@ -68,13 +69,6 @@ void WriteAll(int fd, std::string_view bytes, const std::string& path) {
     if (written < 0 && errno != EINTR) FailIo("write", path);
     if (written > 0) bytes.remove_prefix(written);
   }
-}
-
-void SyncPath(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (file.get() < 0 && (IsMissing() || errno == EACCES)) return;
-  // Some file systems cannot sync a folder, and say so with EINVAL.
-  if (file.get() < 0 || (fsync(file.get()) != 0 && errno != EINVAL)) FailIo("sync", path);
 }
 
 class LocalOutputFile final : public OutputFile {
@@ -277,16 +271,19 @@ class LocalStorage final : public Storage {
   void RemoveEmptyDir(const std::string& dir) override { rmdir(Locate(dir).c_str()); }
 
   void Sync(const std::vector<std::string>& paths) override {
+    std::vector<std::string> full;
+    std::vector<std::string> ancestors;
     std::set<std::string> dirs;
     for (const std::string& path : paths) {
-      SyncPath(Locate(path));
-      if (path.empty()) SyncPath(ParentPath(root_) + "/");
+      full.push_back(Locate(path));
+      if (path.empty()) full.push_back(ParentPath(root_) + "/");
       for (std::string dir = path; !dir.empty();) {
         dir = ParentPath(dir);
         if (!dirs.insert(dir).second) break;
+        ancestors.push_back(Locate(dir));
       }
     }
-    for (const std::string& dir : dirs) SyncPath(Locate(dir));
+    sync_.Sync(std::move(full), ancestors);
   }
 
   std::unique_ptr<TableLock> TryLock(const std::string& path, std::int64_t /*lease_ms*/) override {
@@ -315,6 +312,7 @@ class LocalStorage final : public Storage {
   }
 
   const std::string root_;
+  LocalSync sync_;
 };
 
 }  // namespace

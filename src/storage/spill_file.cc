@@ -91,10 +91,14 @@ SpillFile::Spilled SpillFile::Add(const arrow::RecordBatch& rows) {
 
 SpillFile::Extent SpillFile::Put(const arrow::RecordBatch& rows) {
   const BufferPtr bytes = Unwrap(arrow::ipc::SerializeRecordBatch(rows, WriteOptions()));
-  const Extent extent{size_.fetch_add(RoundUpToPage(bytes->size())), bytes->size()};
+  return Put(std::as_bytes(std::span(bytes->data(), bytes->size())));
+}
+
+SpillFile::Extent SpillFile::Put(std::span<const std::byte> bytes) {
+  const Extent extent{size_.fetch_add(RoundUpToPage(std::ssize(bytes))), std::ssize(bytes)};
   for (std::int64_t done = 0; done < extent.bytes;) {
     const ssize_t count =
-        pwrite(fd_, bytes->data() + done, extent.bytes - done, extent.offset + done);
+        pwrite(fd_, bytes.data() + done, extent.bytes - done, extent.offset + done);
     if (count < 0 && errno != EINTR) FailIo(errno);
     if (count > 0) done += count;
   }
@@ -103,9 +107,14 @@ SpillFile::Extent SpillFile::Put(const arrow::RecordBatch& rows) {
 
 BatchPtr SpillFile::Take(Extent extent, const SchemaPtr& schema) {
   const BufferPtr bytes = Unwrap(arrow::AllocateBuffer(extent.bytes));
+  Take(extent, reinterpret_cast<std::byte*>(bytes->mutable_data()));
+  return ReadBatch(bytes, schema);
+}
+
+void SpillFile::Take(Extent extent, std::byte* out) {
+  if (extent.bytes == 0) return;
   for (std::int64_t done = 0; done < extent.bytes;) {
-    const ssize_t count =
-        pread(fd_, bytes->mutable_data() + done, extent.bytes - done, extent.offset + done);
+    const ssize_t count = pread(fd_, out + done, extent.bytes - done, extent.offset + done);
     if (count == 0) FailIo(EIO);
     if (count < 0 && errno != EINTR) FailIo(errno);
     if (count > 0) done += count;
@@ -113,7 +122,6 @@ BatchPtr SpillFile::Take(Extent extent, const SchemaPtr& schema) {
   // Where holes are not supported, the room comes back when the file is closed.
   static_cast<void>(fallocate(fd_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, extent.offset,
                               RoundUpToPage(extent.bytes)));
-  return ReadBatch(bytes, schema);
 }
 
 void SpillFile::Evict(const arrow::Buffer& mapping) {

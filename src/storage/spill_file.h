@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "base/arrow_types.h"
@@ -25,15 +27,17 @@ class SpillFile {
   // Gives back the pages that reading has brought in. The rows stay readable.
   static void Evict(const arrow::Buffer& mapping);
 
-  // For rows that are read back once, and take no memory or address space until then. These two
+  // For rows that are read back once, and take no memory or address space until then. These
   // are thread-safe, but a file is used either with them or with Add.
   struct Extent {
     std::int64_t offset = 0;
     std::int64_t bytes = 0;
   };
   Extent Put(const arrow::RecordBatch& rows);
-  // Frees the extent's room on disk.
+  Extent Put(std::span<const std::byte> bytes);
+  // Both free the extent's room on disk.
   BatchPtr Take(Extent extent, const SchemaPtr& schema);
+  void Take(Extent extent, std::byte* out);
 
  private:
   [[noreturn]] void FailIo(int error) const;

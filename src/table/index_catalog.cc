@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/recent_results.h"
 #include "base/text.h"
 #include "format/limits.h"
 #include "table/file_names.h"
@@ -65,7 +66,8 @@ Json ReadDefinitions(const Storage& storage, const TableConfig& config) {
   const BufferPtr bytes = storage.TryRead(path);
   std::string fault = " is missing";
   try {
-    if (bytes) return ParseIndexDefinitions(std::string_view(*bytes));
+    static RecentResults<Json> recent;
+    if (bytes) return recent.Get(std::string_view(*bytes), ParseIndexDefinitions);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kCorrupt) throw;
     fault = Concat(" is not a list of index definitions (", error.what(), ")");

@@ -152,6 +152,8 @@ void Snapshot::CheckRetained(const Timeline& timeline) const {
 }
 
 void Snapshot::CheckStillRetained() const {
+  // Elsewhere a look at the timeline costs a request.
+  if (table_->storage().kind() == StoreKind::kLocal && table_->timeline().IsCurrent()) return;
   CheckStillRetained(TableState::Load(table_->context())->timeline());
 }
 
@@ -242,6 +244,7 @@ void Snapshot::NoteCommits() {
     const bool recent = commits_.size() - i <= kCheckedCommitsMax || i < kCheckedOldestCommits;
     if (!recent && CompletedAction(commit.action) != Action::kReplaceCommit) continue;
     const auto metadata = table_->timeline().MetadataOf(commit);
+    has_empty_commits_ = has_empty_commits_ || metadata->operation.empty();
     if (metadata->replaced) {
       for (const auto& [partition, file_ids] : *metadata->replaced) {
         for (const std::string& file_id : file_ids) replaced_.insert({partition, file_id});

@@ -40,6 +40,9 @@ class Snapshot {
   // The active writes that it includes, by requested time.
   const std::vector<Instant>& commits() const { return commits_; }
 
+  // Whether the file of a recent commit was empty.
+  bool has_empty_commits() const { return has_empty_commits_; }
+
   // Without meta columns. Empty, and without fields, for a table that has no schema yet.
   const std::string& avro_schema() const { return avro_schema_; }
   const SchemaPtr& schema() const { return schema_; }
@@ -89,6 +92,7 @@ class Snapshot {
   SchemaPtr schema_;
   SchemaPtr stored_schema_;
   KeyGenerator keys_;
+  bool has_empty_commits_ = false;
   std::set<FileGroupId> replaced_;
   std::map<FileGroupId, std::vector<Written>> recently_written_;
 };

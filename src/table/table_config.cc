@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/recent_results.h"
 #include "base/text.h"
 #include "table/file_names.h"
 
@@ -89,8 +90,9 @@ std::optional<TableConfig> TableConfig::Load(const Storage& storage) {
     const BufferPtr bytes = storage.TryRead(path);
     if (!bytes) continue;
     const std::string_view text(*bytes);
+    static RecentResults<Properties> recent;
     Properties properties = WithContext(ErrorCode::kCorrupt, storage.Locate(path),
-                                        [&] { return ParseProperties(text); });
+                                        [&] { return recent.Get(text, ParseProperties); });
     const std::string stored = ValueOf(properties, kChecksum);
     if (properties.contains(property::kName) &&
         (stored.empty() || stored == Checksum(properties))) {

@@ -44,4 +44,18 @@ const IndexCatalog& TableState::indexes() const {
   return indexes_ ? *indexes_ : indexes_.emplace(IndexCatalog::Load(storage(), stored_config_));
 }
 
+bool TableState::IsCurrent() const {
+  // In this order, since a change of version replaces the properties before the timeline.
+  if (!timeline_.IsCurrent()) return false;
+  const std::optional<TableConfig> config = TableConfig::Load(storage());
+  if (!config || config->properties() != stored_config_.properties()) return false;
+  const std::scoped_lock lock(indexes_mutex_);
+  try {
+    return !indexes_ || IndexCatalog::Load(storage(), *config).indexes == indexes_->indexes;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCorrupt) throw;
+    return false;
+  }
+}
+
 }  // namespace parka

@@ -69,6 +69,8 @@ class TableState {
   const Timeline& timeline() const { return timeline_; }
   // Read when first asked for.
   const IndexCatalog& indexes() const;
+  // Whether loading the table now would give the same.
+  bool IsCurrent() const;
 
  private:
   TableContext context_;

@@ -35,10 +35,11 @@ std::vector<std::string> InstantFilesIn(const std::vector<DirEntry>& entries) {
 // A long listing takes several reads. It can show a new commit without an earlier one, or, during
 // archival, an old one without a later one. So it is repeated until nothing has gone in between,
 // and the second listing is cut off at the newest commit of the first.
-std::vector<Instant> ListConsistently(const Storage& storage, const std::string& dir) {
+std::vector<Instant> ListConsistently(const Storage& storage, const std::string& dir,
+                                      std::vector<std::string>& first) {
   constexpr size_t kOneReadEntries = 128;
   const std::vector<DirEntry> entries = storage.List(dir);
-  std::vector<std::string> first = InstantFilesIn(entries);
+  first = InstantFilesIn(entries);
   std::vector<std::string> second = first;
   if (entries.size() > kOneReadEntries) {
     for (second = InstantFilesIn(storage.List(dir)); !std::ranges::includes(second, first);) {
@@ -77,7 +78,6 @@ Timeline::Timeline(std::shared_ptr<const Storage> storage, TimelineLayout layout
   ReadPendingPlans();
 
   // Archival may pass over a savepointed commit, so such a one does not mark the start.
-
   for (const Instant& instant : instants_) {
     if (!instant.writes() || !instant.completed()) continue;
     active_start_ = instant.time;
@@ -88,7 +88,7 @@ Timeline::Timeline(std::shared_ptr<const Storage> storage, TimelineLayout layout
 void Timeline::List() {
   // A savepoint shares its time with a commit, and three kinds of write change name on completion.
   std::map<std::pair<std::string, Action>, Instant> furthest;
-  for (const Instant& file : ListConsistently(*storage_, layout_.dir)) {
+  for (const Instant& file : ListConsistently(*storage_, layout_.dir, file_names_)) {
     const auto [known, is_first] =
         furthest.try_emplace({file.time, file.writes() ? Action::kCommit : file.action}, file);
     if (is_first) continue;
@@ -100,6 +100,10 @@ void Timeline::List() {
     }
   }
   for (auto& [key, instant] : furthest) instants_.push_back(std::move(instant));
+}
+
+bool Timeline::IsCurrent() const {
+  return InstantFilesIn(storage_->List(layout_.dir)) == file_names_;
 }
 
 void Timeline::ReadPendingPlans() {

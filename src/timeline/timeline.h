@@ -49,6 +49,8 @@ class Timeline {
            std::shared_ptr<CommitCache> cache);
 
   const TimelineLayout& layout() const { return layout_; }
+  // Whether storage has the same files of instants still.
+  bool IsCurrent() const;
   // Active actions in their furthest state, by requested time.
   const std::vector<Instant>& instants() const { return instants_; }
   const Instant* FindWrite(const std::string& time) const;
@@ -104,6 +106,7 @@ class Timeline {
   std::shared_ptr<const Storage> storage_;
   TimelineLayout layout_;
   std::shared_ptr<CommitCache> cache_;
+  std::vector<std::string> file_names_;  // sorted, as first listed
   std::vector<Instant> instants_;
   std::string active_start_;
   std::vector<Instant> pending_writes_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "write/plan_parking.h"
 
 namespace parka {
 
@@ -48,9 +49,10 @@ Commit CommitPlanned(WriteSession& session, WriteSession::Change change, const S
                             snapshot.table().indexes().Find(IndexKind::kRecord) == nullptr;
   for (const PartitionPlan& plan : planned.partitions) {
     footprint.partitions.insert(plan.path);
-    if (!plan.inserts.empty()) footprint.adds_keys = true;
+    for (const WriteStat& stat : WorkloadOf(plan)) {
+      if (stat.inserts > 0) footprint.adds_keys = true;
+    }
     for (const GroupPlan& group : plan.groups) {
-      if (!group.inserts.empty()) footprint.adds_keys = true;
       footprint.written.insert(group.slice.group);
       if (group.rewrite) footprint.shares_groups = false;
     }

@@ -11,6 +11,7 @@
 #include "index/key_locator.h"
 #include "write/bucket_placement.h"
 #include "write/loader.h"
+#include "write/plan_parking.h"
 #include "write/reduced_batch.h"
 #include "write/slice_match.h"
 
@@ -373,8 +374,12 @@ PlannedWrite PlanWrite(const Snapshot& snapshot, const StagedRows& staged,
 
   const size_t partitions_per_scope = job.is_global ? partitions : 1;
   std::vector<PlannedWrite> scopes(partitions / partitions_per_scope);
+  PlanParking parking(snapshot.table().settings());
   executor.ParallelFor(scopes.size(), [&](size_t i) {
     scopes[i] = ScopePlanner(job, i, partitions_per_scope).Run();
+    if (scopes.size() > 1) {
+      for (PartitionPlan& plan : scopes[i].partitions) parking.Admit(plan);
+    }
     partitions_done += static_cast<std::int64_t>(partitions_per_scope);
   });
   PlannedWrite all;

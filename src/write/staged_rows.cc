@@ -83,7 +83,7 @@ void StagedRows::Repack(bool to_disk) {
     if (partition.recent.empty()) continue;
     owners.emplace_back(&partition, partition.recent.size());
     refs.insert(refs.end(), partition.recent.begin(), partition.recent.end());
-    partition.recent = {};
+    partition.recent = std::vector<RowRef>();
   }
 
   auto owner = owners.begin();

@@ -11,6 +11,7 @@
 
 namespace parka {
 
+struct ParkedRows;
 struct Ring;
 
 // A staged row that replaces, or deletes, the slice's row at `position`.
@@ -45,6 +46,8 @@ struct PartitionPlan {
   std::vector<RowRef> inserts;  // in input order
   // Under consistent hashing, a ring that the write must save.
   std::shared_ptr<const Ring> ring;
+  // If set, the lists of rows here and in the groups are empty; see write/plan_parking.h.
+  std::shared_ptr<const ParkedRows> parked;
 };
 
 }  // namespace parka

@@ -23,6 +23,7 @@
 #include "write/group_rewriter.h"
 #include "write/loader.h"
 #include "write/log_writer.h"
+#include "write/plan_parking.h"
 
 namespace parka {
 namespace {
@@ -63,19 +64,6 @@ void CheckBucketOptions(const Snapshot& snapshot) {
   }
   if (table.index_settings().is_bucketed() && !RemembersBuckets(table)) {
     CheckBuckets(snapshot, BucketKindOf(snapshot));
-  }
-}
-
-// What Hudi expects in an inflight file, and uses to roll the write back by listing.
-void AddWorkload(const PartitionPlan& plan, std::vector<WriteStat>& workload) {
-  workload.push_back({.partition = plan.path, .inserts = std::ssize(plan.inserts)});
-  for (const GroupPlan& group : plan.groups) {
-    WriteStat& stat = workload.emplace_back(
-        WriteStat{.partition = plan.path,
-                  .file_id = group.slice.group.file_id,
-                  .inserts = std::ssize(group.inserts),
-                  .updates = std::ssize(group.updates) + std::ssize(group.deletes)});
-    if (group.slice.base || !group.slice.logs.empty()) stat.prev_commit = group.slice.instant();
   }
 }
 
@@ -325,18 +313,22 @@ Commit WriteSession::Run(const Change& change) {
 
 Commit WriteSession::Run(Change change, const StagedRows& staged,
                          std::vector<PartitionPlan> plans) {
-  std::erase_if(
-      plans, [](const PartitionPlan& plan) { return plan.groups.empty() && plan.inserts.empty(); });
+  std::erase_if(plans, [](const PartitionPlan& plan) {
+    return plan.groups.empty() && plan.inserts.empty() && !plan.parked;
+  });
   if (plans.empty() && !change.replaces) {
     // A file that was cleaned before it was listed leaves no other sign.
     if (!turn_.keeps_lock()) stored_->CheckStillRetained();
     return {};
   }
-  for (const PartitionPlan& plan : plans) AddWorkload(plan, change.workload);
+  for (const PartitionPlan& plan : plans) {
+    std::ranges::move(WorkloadOf(plan), std::back_inserter(change.workload));
+  }
   const auto written = std::make_shared<std::atomic<std::int64_t>>();
   ShowProgress("writing", "partitions", std::ssize(plans), [written] { return written->load(); });
   change.write_files = [&](WriteContext& context) {
     executor_.ParallelFor(plans.size(), [&](size_t i) {
+      Unpark(plans[i]);
       WritePartition(context, staged, plans[i]);
       plans[i] = {};
       ++*written;

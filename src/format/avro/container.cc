@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/recent_results.h"
 #include "base/text.h"
 #include "format/avro/binary.h"
 #include "format/avro/container_blocks.h"
@@ -225,10 +226,18 @@ std::vector<Json> ReadContainer(std::string_view bytes) {
 }
 
 std::string WriteContainer(std::string_view schema_json, const Json& record) {
-  const Schema schema(schema_json);
+  struct Printed {
+    explicit Printed(std::string_view json) : schema(json), text(PrintSchema(schema.root())) {}
+    Schema schema;
+    std::string text;
+  };
+  static RecentResults<std::shared_ptr<const Printed>> recent;
+  const auto printed = recent.Get(
+      schema_json, [](std::string_view json) { return std::make_shared<const Printed>(json); });
+  const Type& root = printed->schema.root();
   ByteSink datum;
-  Write(record, schema.root(), schema.root().full_name, datum);
-  return FrameContainer(PrintSchema(schema.root()), 1, datum.view());
+  Write(record, root, root.full_name, datum);
+  return FrameContainer(printed->text, 1, datum.view());
 }
 
 Json ReadDatum(std::string_view bytes, const Type& type) {

@@ -10,15 +10,12 @@
 #include "base/error.h"
 #include "format/bytes.h"
 #include "format/parquet/chunk.h"
+#include "format/parquet/flat_chunk.h"
 #include "format/parquet/page_header.h"
 #include "format/parquet/page_list.h"
-#include "format/parquet/thrift_stream.h"
 
 namespace parka {
 namespace {
-
-using page_header::kHeaderBytesMax;
-using page_header::kUsualHeaderBytes;
 
 // What Arrow keeps of each chunk in a parsed footer, besides its text.
 constexpr std::int64_t kParsedChunkBytes = 1024;
@@ -26,28 +23,6 @@ constexpr std::int64_t kParsedChunkBytes = 1024;
 [[noreturn]] void FailDamaged(int group) {
   Fail(ErrorCode::kCorrupt, "a column of row group ", group,
        " is damaged: its pages disagree with the footer");
-}
-
-struct Header {
-  thrift::Value fields;
-  std::int64_t bytes = 0;
-};
-
-// Nullopt if the bytes from `offset` to `end` do not start with one.
-std::optional<Header> ReadHeader(arrow::io::RandomAccessFile& file, std::int64_t offset,
-                                 std::int64_t end, std::string& buffer) {
-  const std::int64_t size_max = std::min(end - offset, kHeaderBytesMax);
-  for (std::int64_t size = kUsualHeaderBytes;; size *= 16) {
-    buffer.resize(std::min(size, size_max));
-    buffer.resize(Unwrap(file.ReadAt(offset, std::ssize(buffer), buffer.data())));
-    try {
-      std::string_view rest = buffer;
-      thrift::Value fields = thrift::ParseNext(rest);
-      return Header{std::move(fields), std::ssize(buffer) - std::ssize(rest)};
-    } catch (const Error&) {
-      if (size >= size_max) return std::nullopt;
-    }
-  }
 }
 
 // -1 if the struct lacks it.
@@ -100,10 +75,7 @@ ChunkPages ReadPages(arrow::io::RandomAccessFile& file, const parquet::FileMetaD
                      int group, int leaf, bool needs_checksums) {
   const auto row_group = metadata.RowGroup(group);
   const auto chunk = row_group->ColumnChunk(leaf);
-  std::int64_t offset = chunk->data_page_offset();
-  if (chunk->has_dictionary_page() && chunk->dictionary_page_offset() > 0) {
-    offset = std::min(offset, chunk->dictionary_page_offset());
-  }
+  std::int64_t offset = ChunkStart(*chunk);
   // Not the chunk's own end: old writers left a dictionary's header out of its size.
   const std::int64_t end = Unwrap(file.GetSize());
   ChunkPages pages;
@@ -112,16 +84,16 @@ ChunkPages ReadPages(arrow::io::RandomAccessFile& file, const parquet::FileMetaD
   pages.is_from_footer = !pages.data.empty();
   if (pages.is_from_footer) return pages;
 
-  std::string buffer;
+  const FlatChunk rest{.offset = offset, .bytes = end - offset};
+  PageReader reader(file, rest);
   std::int64_t row = 0;
   for (const std::int64_t start = offset; offset - start < chunk->total_compressed_size();) {
     if (offset >= end) FailDamaged(group);
-    const std::optional<Header> header = ReadHeader(file, offset, end, buffer);
-    if (!header) FailDamaged(group);
-    const thrift::Value& fields = header->fields;
+    std::int64_t body = offset;
+    const thrift::Value fields = reader.ReadHeader(body, /*read_bytes=*/0);
     const std::int64_t body_bytes = NumberOf(&fields, page_header::kBytes);
-    if (body_bytes < 0 || body_bytes > end - offset - header->bytes) FailDamaged(group);
-    PagePlace page{.offset = offset, .bytes = header->bytes + body_bytes};
+    if (body_bytes < 0 || body_bytes > end - body) FailDamaged(group);
+    PagePlace page{.offset = offset, .bytes = body + body_bytes - offset};
     if (const thrift::Value* checksum = fields.Find(page_header::kChecksum)) {
       page.checksum = static_cast<std::int32_t>(checksum->number);
     }
@@ -160,8 +132,9 @@ std::optional<std::string> ChunkPages::Fingerprint() const {
   return print;
 }
 
-FileLayout::FileLayout(std::shared_ptr<parquet::FileMetaData> metadata)
+FileLayout::FileLayout(std::shared_ptr<parquet::FileMetaData> metadata, SchemaPtr schema)
     : metadata_(std::move(metadata)),
+      schema_(std::move(schema)),
       bytes_((std::int64_t{2} * metadata_->size()) +
              (kParsedChunkBytes * metadata_->num_columns() * (metadata_->num_row_groups() + 1))) {}
 
@@ -177,32 +150,6 @@ std::shared_ptr<const ChunkPages> FileLayout::PagesOf(arrow::io::RandomAccessFil
   if (!known) bytes_ += static_cast<std::int64_t>((pages->data.capacity() + 4) * sizeof(PagePlace));
   known = pages;
   return pages;
-}
-
-std::shared_ptr<FileLayout> LayoutCache::Find(const std::string& path, const FileStatus& status) {
-  const std::scoped_lock lock(mutex_);
-  const auto found = by_path_.find(path);
-  if (found == by_path_.end()) return nullptr;
-  const Kept& kept = *found->second;
-  return kept.status == status ? kept.layout : nullptr;
-}
-
-void LayoutCache::Keep(const std::string& path, const FileStatus& status,
-                       std::shared_ptr<FileLayout> layout, std::int64_t bytes_max) {
-  const std::scoped_lock lock(mutex_);
-  if (const auto old = by_path_.find(path); old != by_path_.end()) Drop(old->second);
-  const std::int64_t bytes = layout->bytes();
-  if (bytes > bytes_max) return;
-  kept_.push_front({path, status, std::move(layout), bytes});
-  by_path_[path] = kept_.begin();
-  bytes_ += bytes;
-  while (bytes_ > bytes_max) Drop(std::prev(kept_.end()));
-}
-
-void LayoutCache::Drop(std::list<Kept>::iterator kept) {
-  bytes_ -= kept->bytes;
-  by_path_.erase(kept->path);
-  kept_.erase(kept);
 }
 
 }  // namespace parka

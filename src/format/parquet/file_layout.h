@@ -3,15 +3,10 @@
 
 #include <atomic>
 #include <cstdint>
-#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
-#include <string>
-#include <unordered_map>
 #include <utility>
-#include <vector>
 
 #include "format/parquet/page_place.h"
 #include "storage/storage.h"
@@ -25,9 +20,11 @@ namespace parka {
 // Thread-safe. It holds no file open.
 class FileLayout {
  public:
-  explicit FileLayout(std::shared_ptr<parquet::FileMetaData> metadata);
+  FileLayout(std::shared_ptr<parquet::FileMetaData> metadata, SchemaPtr schema);
 
   const std::shared_ptr<parquet::FileMetaData>& metadata() const { return metadata_; }
+  // As Arrow reads the columns.
+  const SchemaPtr& schema() const { return schema_; }
   // In memory, estimated.
   std::int64_t bytes() const { return bytes_; }
 
@@ -39,33 +36,10 @@ class FileLayout {
 
  private:
   const std::shared_ptr<parquet::FileMetaData> metadata_;
+  const SchemaPtr schema_;
   std::atomic<std::int64_t> bytes_;
   std::mutex mutex_;
   std::map<std::pair<int, int>, std::shared_ptr<const ChunkPages>> chunks_;
-};
-
-// The layouts of the files that were opened last. Thread-safe.
-class LayoutCache {
- public:
-  // Null unless the file is as it was when its layout was kept.
-  std::shared_ptr<FileLayout> Find(const std::string& path, const FileStatus& status);
-  void Keep(const std::string& path, const FileStatus& status, std::shared_ptr<FileLayout> layout,
-            std::int64_t bytes_max);
-
- private:
-  struct Kept {
-    std::string path;
-    FileStatus status;
-    std::shared_ptr<FileLayout> layout;
-    std::int64_t bytes = 0;
-  };
-
-  void Drop(std::list<Kept>::iterator kept);
-
-  std::mutex mutex_;
-  std::list<Kept> kept_;  // the latest first
-  std::unordered_map<std::string, std::list<Kept>::iterator> by_path_;
-  std::int64_t bytes_ = 0;
 };
 
 }  // namespace parka

@@ -68,6 +68,12 @@ bool HasFaultyWriter(const parquet::FileMetaData& file) {
 
 }  // namespace
 
+std::int64_t ChunkStart(const parquet::ColumnChunkMetaData& chunk) {
+  const bool has_dictionary = chunk.has_dictionary_page() && chunk.dictionary_page_offset() > 0;
+  return has_dictionary ? std::min(chunk.dictionary_page_offset(), chunk.data_page_offset())
+                        : chunk.data_page_offset();
+}
+
 std::optional<FlatChunk> FlatChunkOf(const parquet::FileMetaData& file, int group, int leaf,
                                      const TypePtr& type) {
   const parquet::ColumnDescriptor& column = *file.schema()->Column(leaf);
@@ -82,12 +88,9 @@ std::optional<FlatChunk> FlatChunkOf(const parquet::FileMetaData& file, int grou
                                                           : std::max(type->byte_width(), 0),
                   .optional = column.max_definition_level() == 1,
                   .rows = row_group->num_rows(),
-                  .offset = stored->data_page_offset(),
+                  .offset = ChunkStart(*stored),
                   .bytes = stored->total_compressed_size(),
                   .codec = stored->compression()};
-  if (stored->has_dictionary_page() && stored->dictionary_page_offset() > 0) {
-    chunk.offset = std::min(chunk.offset, stored->dictionary_page_offset());
-  }
   if (chunk.rows > FlatDecoder::kRowsMax || stored->num_values() != chunk.rows ||
       stored->type() != column.physical_type() || stored->crypto_metadata() ||
       !HasKnownEncodings(*stored, chunk.optional)) {

@@ -32,6 +32,7 @@ constexpr std::int64_t kAscendingPageRows = 8'192;
 // A lookup decodes one page of each column. A write by index decodes one page of record keys for
 // each of its rows, and their shared prefixes leave a compressor little to find further back.
 constexpr std::int64_t kPageBytes = std::int64_t{256} << 10;
+constexpr std::int64_t kSnappyPageBytes = std::int64_t{64} << 10;  // as far as it ever looks back
 constexpr std::int64_t kKeyPageBytes = std::int64_t{24} << 10;
 constexpr std::int64_t kDictionaryBytesMax = std::int64_t{1} << 20;
 constexpr size_t kDictionaryEntriesMax = std::numeric_limits<std::int16_t>::max();
@@ -224,7 +225,9 @@ class ColumnEncoder {
  public:
   ColumnEncoder(const arrow::Field& field, const ArrayPtr& column, const Compression& compression)
       : pages_(field, compression),
-        page_bytes_(field.name() == kRecordKeyColumn ? kKeyPageBytes : kPageBytes),
+        page_bytes_(field.name() == kRecordKeyColumn                  ? kKeyPageBytes
+                    : compression.codec == arrow::Compression::SNAPPY ? kSnappyPageBytes
+                                                                      : kPageBytes),
         rows_(column->length()),
         dense_(DropNulls(column)),
         values_(*dense_->data()) {

@@ -45,11 +45,12 @@ class PageReader {
 
   // Valid until the next call. Bytes that are not at hand are read `read_bytes` or more at a time.
   Page Read(std::int64_t offset, std::int64_t read_bytes);
+  // Only the header, past which it moves `offset`.
+  thrift::Value ReadHeader(std::int64_t& offset, std::int64_t read_bytes);
 
  private:
   // At least `size` bytes from `offset` on, or the rest of the chunk.
   std::string_view Fetch(std::int64_t offset, std::int64_t size, std::int64_t read_bytes);
-  thrift::Value ReadHeader(std::int64_t& offset, std::int64_t read_bytes);
   std::string_view Inflate(std::string_view stored, std::int64_t raw_bytes);
 
   arrow::io::RandomAccessFile& file_;

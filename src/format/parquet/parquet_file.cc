@@ -111,9 +111,7 @@ RemoteFile::Prefetched Prefetch(arrow::io::RandomAccessFile& file,
     const std::int64_t bytes = chunk->total_compressed_size();
     if (bytes <= 0 || bytes > room) continue;
     room -= bytes;
-    const bool has_dictionary = chunk->has_dictionary_page() && chunk->dictionary_page_offset() > 0;
-    ranges.push_back(
-        {has_dictionary ? chunk->dictionary_page_offset() : chunk->data_page_offset(), bytes});
+    ranges.push_back({ChunkStart(*chunk), bytes});
   }
   return remote->Prefetch(std::move(ranges));
 }
@@ -123,40 +121,20 @@ RemoteFile::Prefetched Prefetch(arrow::io::RandomAccessFile& file,
 ParquetFile::ParquetFile(InputFile file, std::string name, std::shared_ptr<FileLayout> layout)
     : file_(std::move(file)), name_(std::move(name)), layout_(std::move(layout)) {
   WithContext(ErrorCode::kCorrupt, name_, [this] {
-    parquet::ReaderProperties properties;
-    properties.set_page_checksum_verification(true);
-    auto opened = parquet::ParquetFileReader::Open(file_, properties,
-                                                   layout_ ? layout_->metadata() : nullptr);
-    metadata_ = opened->metadata();
+    metadata_ = layout_ ? layout_->metadata() : parquet::ReadMetaData(file_);
     size_ = Unwrap(file_->GetSize());
-    if (!layout_) layout_ = std::make_shared<FileLayout>(metadata_);
-
-    std::int64_t raw_bytes = 1;
-    bool large_groups = false;
-
     for (int i = 0; i < metadata_->num_row_groups(); ++i) {
-      const auto group = metadata_->RowGroup(i);
-      if (group->num_rows() < 0 || group->num_rows() > std::numeric_limits<std::int32_t>::max()) {
-        Fail(ErrorCode::kCorrupt, "row group ", i, " claims ", group->num_rows(), " rows");
+      const std::int64_t rows = metadata_->RowGroup(i)->num_rows();
+      if (rows < 0 || rows > std::numeric_limits<std::int32_t>::max()) {
+        Fail(ErrorCode::kCorrupt, "row group ", i, " claims ", rows, " rows");
       }
-      AddRowGroup(group->num_rows());
-      raw_bytes += std::clamp<std::int64_t>(group->total_byte_size(), 0, std::int64_t{1} << 40);
-      large_groups = large_groups || group->total_byte_size() > kLargeGroupBytes;
+      AddRowGroup(rows);
     }
-    if (large_groups) {  // Stream their chunks instead of loading each whole.
-      properties.enable_buffered_stream();
-      properties.set_buffer_size(kReadBufferBytes);
-      opened = parquet::ParquetFileReader::Open(file_, properties, metadata_);
+    if (!layout_) {
+      Check(reader()->GetSchema(&stored_));
+      layout_ = std::make_shared<FileLayout>(metadata_, stored_);
     }
-
-    parquet::ArrowReaderProperties arrow_properties(false);
-    arrow_properties.set_pre_buffer(false);
-    arrow_properties.set_arrow_extensions_enabled(false);
-    arrow_properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
-    arrow_properties.set_batch_size(BatchRowsFor(raw_bytes, rows()));
-    reader_ = Unwrap(parquet::arrow::FileReader::Make(arrow::default_memory_pool(),
-                                                      std::move(opened), arrow_properties));
-    Check(reader_->GetSchema(&stored_));
+    stored_ = layout_->schema();
 
     const parquet::SchemaDescriptor& schema = *metadata_->schema();
     for (int leaf = 0; leaf < schema.num_columns(); ++leaf) {
@@ -173,6 +151,29 @@ ParquetFile::ParquetFile(InputFile file, std::string name, std::shared_ptr<FileL
 
 ParquetFile::~ParquetFile() = default;
 
+const std::shared_ptr<parquet::arrow::FileReader>& ParquetFile::reader() const {
+  const std::scoped_lock lock(reader_mutex_);
+  if (reader_) return reader_;
+  parquet::ReaderProperties properties;
+  properties.set_page_checksum_verification(true);
+  properties.set_buffer_size(kReadBufferBytes);
+  std::int64_t raw_bytes = 1;
+  for (int i = 0; i < row_groups(); ++i) {
+    const std::int64_t bytes = metadata_->RowGroup(i)->total_byte_size();
+    raw_bytes += std::clamp<std::int64_t>(bytes, 0, std::int64_t{1} << 40);
+    if (bytes > kLargeGroupBytes) properties.enable_buffered_stream();  // not each chunk whole
+  }
+  parquet::ArrowReaderProperties arrow_properties(false);
+  arrow_properties.set_pre_buffer(false);
+  arrow_properties.set_arrow_extensions_enabled(false);
+  arrow_properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+  arrow_properties.set_batch_size(BatchRowsFor(raw_bytes, rows()));
+  reader_ = Unwrap(parquet::arrow::FileReader::Make(
+      arrow::default_memory_pool(), parquet::ParquetFileReader::Open(file_, properties, metadata_),
+      arrow_properties));
+  return reader_;
+}
+
 std::int64_t ParquetFile::RawBytesIn(int group) const {
   std::vector<int> leaves(metadata_->num_columns());
   std::iota(leaves.begin(), leaves.end(), 0);
@@ -184,7 +185,7 @@ std::int64_t ParquetFile::DecodedBytesIn(int group, std::vector<int> leaves) con
   std::erase_if(leaves, [this](int leaf) {
     return IsMetaColumn(metadata_->schema()->GetColumnRoot(leaf)->name());
   });
-  return DecodedBytes(*file_, *reader_->parquet_reader(), group, leaves);
+  return DecodedBytes(*file_, *reader()->parquet_reader(), group, leaves);
 }
 
 std::optional<std::string> ParquetFile::KeyValue(const std::string& key) const {
@@ -251,8 +252,8 @@ class ParquetFile::GroupReader {
 
     const std::int64_t batch_rows = BatchRowsFor(file.DecodedBytesIn(group, leaves), rows_left_);
     // A row group near the size of a batch stays whole, or a rewrite would leave a sliver of it.
-    reader_ = rows_left_ >= 2 * batch_rows ? WithBatchesNear(batch_rows, file.reader_, file.file_)
-                                           : file.reader_;
+    reader_ = rows_left_ >= 2 * batch_rows ? WithBatchesNear(batch_rows, file.reader(), file.file_)
+                                           : file.reader();
     if (arrows_leaves.empty()) return;
     others_ = Unwrap(reader_->GetRecordBatchReader({group}, arrows_leaves));
     std::ranges::copy(others_->schema()->fields(), std::back_inserter(fields_));
@@ -310,10 +311,7 @@ void ParquetFile::ReadWithin(int group, const SchemaPtr& column, const RangeTest
     if (chunk) prefetched = Prefetch(*file_, *metadata_, group, {leaf});
     return chunk ? layout_->PagesOf(*file_, group, leaf) : nullptr;
   });
-  if (!chunk || std::ranges::none_of(
-                    pages->data, [](const PagePlace& page) { return page.bounds.has_value(); })) {
-    return Read(group, column, visit);
-  }
+  if (!chunk) return Read(group, column, visit);
   FlatDecoder decoder(*file_, std::move(*chunk));
   for (const PagePlace& page : pages->data) {
     if (page.bounds && !may_hold(page.bounds->first, page.bounds->second)) continue;
@@ -471,7 +469,7 @@ void ParquetFile::CheckColumn(int group, const std::string& name) const {
   if (index < 0) return;
   WithContext(ErrorCode::kCorrupt, name_, [&] {
     for (int leaf = first_leaves_[index]; leaf < first_leaves_[index + 1]; ++leaf) {
-      CheckPages(*reader_->parquet_reader(), group, leaf);
+      CheckPages(*reader()->parquet_reader(), group, leaf);
     }
   });
 }

@@ -54,6 +54,8 @@ class ParquetFile final : public BaseFile {
  private:
   class GroupReader;
 
+  // Made on first use, since reading single pages of a known layout does without it.
+  const std::shared_ptr<parquet::arrow::FileReader>& reader() const;
   ArrayPtr ReadPages(int group, const arrow::Field& column,
                      std::span<const std::int32_t> rows) const override;
   // The leaf of a top-level column that has at most one value in a row, or -1.
@@ -73,11 +75,12 @@ class ParquetFile final : public BaseFile {
   std::string name_;
   std::int64_t size_ = 0;
   std::shared_ptr<FileLayout> layout_;
-  std::shared_ptr<parquet::arrow::FileReader> reader_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
   SchemaPtr stored_;
   std::vector<int> first_leaves_;  // of each top-level column, then the leaf count
 
+  mutable std::mutex reader_mutex_;
+  mutable std::shared_ptr<parquet::arrow::FileReader> reader_;
   mutable std::mutex footer_mutex_;
   mutable std::optional<thrift::Value> footer_;  // parsed only for StoredChunks
 };
