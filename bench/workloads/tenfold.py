@@ -16,7 +16,15 @@ COPIES = 10
 MEMORY_LIMIT_BYTES = 10**9
 SCALING = ["load", "scan", "compaction"]
 HALF = "upsert of half"
-ACTIONS = ["load", "upserts", "scan", "compaction", HALF]
+ACTIONS = [
+    "load",
+    "upserts",
+    "scan",
+    "compaction",
+    HALF,
+    "scan after half",
+    "compaction after half",
+]
 
 
 def run(setting):
@@ -32,11 +40,8 @@ def run(setting):
             targets.append((f"{action}, tenfold divided by once", growth, COPIES + 1))
         share = large[action]["peak_bytes"] / MEMORY_LIMIT_BYTES
         targets.append((f"{action}, memory divided by 1 GB", share, 1))
-    finished = large[HALF]["result"]
-    targets.append((f"{HALF}, 1 if it ran out of memory", int(not finished), 0))
-    # A write that failed must have changed nothing.
-    totals = [COPIES * total for total in small["after" if finished else "before"]["result"]]
-    return Outcome(figures, targets, large["after"]["result"] == totals and all(totals))
+    totals = [COPIES * total for total in small["totals"]["result"]]
+    return Outcome(figures, targets, large["totals"]["result"] == totals and all(totals))
 
 
 def _cap_memory():
@@ -51,9 +56,8 @@ def _history(path, inputs, copies):
             subprocess.check_output(
                 [sys.executable, "-m", "workloads.tenfold_actions", *arguments],
                 cwd=Path(__file__).parents[1],
-                preexec_fn=_cap_memory if action in ACTIONS else None,
+                preexec_fn=_cap_memory,
             )
         )
 
-    history = {action: act(action) for action in ACTIONS[:-1]}
-    return {**history, "before": act("totals"), HALF: act(HALF), "after": act("totals")}
+    return {action: act(action) for action in [*ACTIONS, "totals"]}

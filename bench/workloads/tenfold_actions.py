@@ -4,13 +4,13 @@ tenfold.py starts it. It imports nothing large but pyarrow, so the memory it rep
 """
 
 import json
+import statistics
 import sys
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-import parka
 import workload
 from engines import parka_python
 from engines.streaming import count_rows, stream_of
@@ -18,6 +18,7 @@ from services import timed_on_idle_disk
 from workload import KEY, ORDERING, SCATTERED
 
 KEYS_PER_COPY = 10**10
+SCANS = 5
 LATEST = 1000  # an ordering value above those of the batches
 
 
@@ -46,16 +47,6 @@ def _totals(table):
     return sums
 
 
-def _fits_in_memory(write, rows):
-    try:
-        write(rows)
-    except parka.IoError as error:
-        if "out of memory" not in str(error):
-            raise
-        return False
-    return True
-
-
 def _act(action, engine, inputs, copies):
     initial = workload.initial_file(inputs)
     if action == "load":
@@ -63,12 +54,12 @@ def _act(action, engine, inputs, copies):
     elif action == "upserts":
         for run in range(workload.RUNS):
             engine.table.upsert(_copied(workload.batch_file(inputs, SCATTERED, run), copies))
-    elif action == "scan":
+    elif action.startswith("scan"):
         count_rows(engine.reader())
-    elif action == "compaction":
+    elif action.startswith("compaction"):
         engine.table.compact()
     elif action == "upsert of half":
-        return _fits_in_memory(engine.table.upsert, _copied(initial, copies, _changed_half))
+        engine.table.upsert(_copied(initial, copies, _changed_half))
     else:
         return _totals(engine.table)
     return None
@@ -76,7 +67,11 @@ def _act(action, engine, inputs, copies):
 
 def main(action, path, inputs, copies):
     engine = parka_python.Contestant(Path(path), "mor")
-    seconds, result = timed_on_idle_disk(_act, action, engine, Path(inputs), int(copies))
+    runs = [
+        timed_on_idle_disk(_act, action, engine, Path(inputs), int(copies))
+        for _ in range(SCANS if action == "scan" else 1)
+    ]
+    seconds, result = statistics.median(run[0] for run in runs), runs[0][1]
     peak = engine.peak_memory_bytes()
     print(json.dumps({"seconds": seconds, "peak_bytes": peak, "result": result}))
 

@@ -49,15 +49,16 @@ struct LogOutline {
   }
 };
 
+// Of a large file that does not fit in `room`, it reads only the headers.
 LogOutline ReadOutline(const Storage& storage, const std::string& path, const LogFile& log,
-                       bool lazily) {
+                       std::int64_t room) {
   const std::string file = storage.Locate(path);
   const InputFile input = storage.Open(path);
   const std::int64_t size = Unwrap(input->GetSize());
   if (size < log.committed_bytes) {
     FailDamagedLog(file, Concat("it has ", size, " of ", log.committed_bytes, " bytes"));
   }
-  LogOutline outline{.file_bytes = size, .has_contents = !lazily || size < kOutlinedBytesMin};
+  LogOutline outline{.file_bytes = size, .has_contents = size <= room || size < kOutlinedBytesMin};
   if (!outline.has_contents) {
     for (PlacedBlock& placed : OutlineLogFile(*input, size)) {
       outline.Add(std::move(placed.block), file, placed.content_offset, placed.content_bytes);
@@ -93,7 +94,7 @@ std::shared_ptr<const LogOutline> RememberedOutline(const TableState& table,
   auto outline = table.context().cache->Get<FileCache<const LogOutline>>()->Get(
       path, *status, table.settings().memory_bytes / kOutlineShare, [&] {
         return std::make_shared<const LogOutline>(
-            ReadOutline(table.storage(), path, log, /*lazily=*/true));
+            ReadOutline(table.storage(), path, log, /*room=*/0));
       });
   // A damaged file may have been restored since.
   return outline->IsDamaged() ? nullptr : outline;
@@ -139,7 +140,8 @@ std::vector<SliceBlock> ReadSliceBlocks(const TableState& table, const FileSlice
                                         const LogFile& log, bool lazily, std::int64_t& room) {
   const std::string path = slice.PathOf(log.name);
   const auto remembered = lazily ? RememberedOutline(table, path, log) : nullptr;
-  LogOutline outline = remembered ? *remembered : ReadOutline(table.storage(), path, log, lazily);
+  LogOutline outline =
+      remembered ? *remembered : ReadOutline(table.storage(), path, log, lazily ? 0 : room);
   if (outline.has_contents) room -= outline.file_bytes;
   if (!outline.has_contents || room < 0) {
     for (SliceBlock& entry : outline.blocks) {
