@@ -78,12 +78,13 @@ LogOutline ReadOutline(const Storage& storage, const std::string& path, const Lo
 // What tells this version of the log from any other, unless finding that out costs a request.
 std::optional<FileStatus> StatusOf(const TableState& table, const std::string& path,
                                    const LogFile& log) {
+  if (table.storage().kind() == StoreKind::kLocal) return table.storage().Stat(path);
   // From version 8 on, a log has one writer and never changes once that has committed.
   if (table.config().version() >= 8 && log.committed_bytes > 0 &&
       log.committed_by == std::vector{log.name.instant}) {
     return FileStatus{.size = log.committed_bytes};
   }
-  return table.storage().kind() == StoreKind::kLocal ? table.storage().Stat(path) : std::nullopt;
+  return std::nullopt;
 }
 
 // Null if the handle cannot remember it.

@@ -43,7 +43,7 @@ bool HasTicked(std::int64_t changed_ns) {
 
 }  // namespace
 
-void LocalSync::Sync(std::vector<std::string> paths, const std::vector<std::string>& ancestors) {
+size_t LocalSync::Sync(std::vector<std::string> paths, const std::vector<std::string>& ancestors) {
   std::map<std::string, Stamp> settled;
   for (const std::string& dir : ancestors) {
     struct stat status{};
@@ -61,6 +61,7 @@ void LocalSync::Sync(std::vector<std::string> paths, const std::vector<std::stri
   const std::scoped_lock lock(mutex_);
   if (synced_.size() > kRememberedFoldersMax) synced_.clear();
   for (const auto& [dir, stamp] : settled) synced_[dir] = stamp;
+  return paths.size();
 }
 
 }  // namespace parka

@@ -13,8 +13,8 @@ namespace parka {
 class LocalSync {
  public:
   // Full paths; a missing one is passed over. Those of `ancestors` that have not changed since this
-  // object synced them are left out.
-  void Sync(std::vector<std::string> paths, const std::vector<std::string>& ancestors);
+  // object synced them are left out. Returns the number of syncs.
+  size_t Sync(std::vector<std::string> paths, const std::vector<std::string>& ancestors);
 
  private:
   using Stamp = std::pair<std::uint64_t, std::int64_t>;  // inode, and its last change in ns
