@@ -29,7 +29,7 @@ from support.terminal import PARKA, on_terminal
 TRIPS = "id,ts,city,fare\n1,1,lagos,10\n2,1,lima,20\n3,1,lima,30\n"
 CREATION = ("--key", "id", "--ordering", "ts", "--partition-by", "city")
 COMMANDS = [
-    *["demo", "create", "upsert", "insert", "bulk-insert", "delete", "overwrite"],
+    *["demo", "create", "upsert", "update", "insert", "bulk-insert", "delete", "overwrite"],
     *["drop-partition", "read", "changes", "get", "info", "timeline", "files", "schema"],
     *["verify", "repair", "report", "compact", "cluster", "clean", "archive", "maintain"],
     *["savepoint", "restore", "rollback", "upgrade", "downgrade", "bootstrap", "export", "index"],
@@ -153,7 +153,7 @@ def test_wrong_usage_is_status_2(parka_cli, line, message):
         ("upsert t trips.csv --key fare", "fare"),
         ("create t --like trips.csv", "already"),
         ("drop-partition t oslo", "oslo"),
-        ("changes t --since earliest --cdc", "change data capture is not supported"),
+        ("changes t --since earliest --cdc --where id=1", "takes no filter"),
         ("delete nowhere trips.csv", "nowhere"),
         ("delete nowhere --where id=1", "nowhere"),
     ],

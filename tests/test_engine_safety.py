@@ -123,7 +123,6 @@ def test_a_flipped_bit_in_a_page_is_an_error_and_an_overwrite_mends_it(tmp_path)
         ("hoodie.table.version=10", "version 10", False),
         ("hoodie.table.base.file.format=HFILE", "HFILE", False),
         ("hoodie.bootstrap.base.path=/elsewhere", "bootstrap", False),
-        ("hoodie.table.cdc.enabled=true", "change data capture", True),
         ("hoodie.table.partial.update.mode=IGNORE_DEFAULTS", "IGNORE_DEFAULTS", True),
         ("hoodie.table.keygenerator.class=com.example.Keys", "com.example.Keys", True),
         ("hoodie.table.metadata.partitions=files,expr_index_hour", "expr_index_hour", True),

@@ -162,7 +162,7 @@ def test_a_missing_file_is_reported_not_thrown(path):
 def test_no_command_is_advised_that_parka_would_refuse(path):
     update(create(path, "mor"), 10)
     with (path / ".hoodie" / "hoodie.properties").open("a") as properties:
-        properties.write("hoodie.table.cdc.enabled=true\n")
+        properties.write("hoodie.table.partial.update.mode=IGNORE_DEFAULTS\n")
     [finding] = parka.Table(path).health().findings
     assert (finding.kind, finding.command) == ("many_logs", None)
 

@@ -332,7 +332,7 @@ BAD_CALLS = {
     ],
     parka.TableNotFoundError: ["parka.Table(new)", "parka.write(new, CHANGE, 'delete', key='id')"],
     parka.TableExistsError: ["parka.Table.create(t.path, SCHEMA)"],
-    parka.UnsupportedError: ["t.changes('earliest', cdc=True)"],
+    parka.UnsupportedError: ["t.changes('earliest', cdc=True, filter='true')"],
 }
 
 

@@ -21,7 +21,7 @@ struct Commit {
   std::int64_t bytes_written = 0;
 };
 
-// One action on the active timeline.
+// One action on the timeline.
 struct TimelineEntry {
   std::string instant;
   std::string completed;  // empty while pending, and in table version 6

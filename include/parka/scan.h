@@ -32,6 +32,9 @@ struct ChangesOptions {
   Selection selection;
   std::string since;  // exclusive; "earliest" for the whole history
   std::string until;  // inclusive; empty for the latest commit
+  // One row for each change, in commit order: `op` ("i", "u" or "d"), `ts_ms` (the commit's
+  // instant), and the structs `before` and `after` of the selected columns. Takes no filter.
+  bool cdc = false;
 };
 
 // How much of the table a reader has touched so far.

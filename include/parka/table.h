@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -23,11 +24,21 @@ enum class Operation : std::uint8_t {
   kDelete,      // the input holds key and partition columns, and optionally ordering columns
   kOverwriteTable,
   kOverwritePartitions,  // replaces only the partitions in the input
+  // The input holds key and partition columns and some others. The rest keep their stored values,
+  // and keys that the table does not hold are skipped.
+  kUpdate,
 };
 
 struct WriteOptions {
   std::vector<std::string> sort_by;  // bulk insert and overwrite: sorts each partition's rows
   Options options;                   // for this call only
+};
+
+struct TransactOptions {
+  // For kOverwritePartitions: partitions to replace even if the input has no row for them, as
+  // Files() reports them. Unknown ones are ignored. Called after each evaluation.
+  std::function<std::vector<std::string>()> partitions;
+  Options options;  // for this call only
 };
 
 // A handle on a Hudi table. Every call sees the latest commit. Thread-safe and cheap to copy.
@@ -56,13 +67,21 @@ class Table {
   Commit Insert(const Input& input) const { return Write(Operation::kInsert, input); }
   Commit BulkInsert(const Input& input) const { return Write(Operation::kBulkInsert, input); }
   Commit Delete(const Input& input) const { return Write(Operation::kDelete, input); }
+  Commit Update(const Input& input) const { return Write(Operation::kUpdate, input); }
+  // Writes the rows that `evaluate` derives from the table, as if no other writer ran meanwhile: it
+  // is called again, on this thread, if another commit has changed rows or columns since it began.
+  // It may run under the table's lock, so it must not write to the table. What it throws comes out
+  // unchanged. In an upsert to a table without a key, a null `_hoodie_record_key` is a new row.
+  Commit Transact(Operation operation, const std::function<Input()>& evaluate,
+                  const TransactOptions& options = {}) const;
   // Deletes the rows that `where`'s filters select. It must have one.
   Commit DeleteWhere(const Selection& where) const;
   // `partitions` are paths as Files() reports them. An unknown one is an error.
   Commit DropPartitions(const std::vector<std::string>& partitions) const;
 
   Scan Read(const ScanOptions& options = {}) const;
-  // The latest state of each row that was inserted or updated in a range of commits.
+  // The latest state of each row that was inserted or updated in a range of commits, or with
+  // `options.cdc`, every change.
   Scan Changes(const ChangesOptions& options) const;
   // Rows by record key, from every partition. A composite key is written `a:1,b:x`.
   Scan Get(const std::vector<std::string>& keys, const ScanOptions& options = {}) const;
@@ -74,7 +93,11 @@ class Table {
   std::string AvroSchema() const;
   TableSpec Spec() const;
   TableInfo Info() const;
-  std::vector<TimelineEntry> Timeline() const;
+  // The active timeline, or else the archived one.
+  std::vector<TimelineEntry> Timeline(bool archived = false) const;
+  // An active or archived action as a JSON object: `action`, `state`, and in Hudi's field names its
+  // `metadata` and its `plan`, either of which may be null.
+  std::string DescribeInstant(const std::string& instant) const;
   std::vector<FileEntry> Files(const std::string& as_of = {}) const;
 
   // Table services. Compaction and clustering run beside writers.

@@ -5,6 +5,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
+#include <exception>
 #include <functional>
 
 #include "capsules.h"
@@ -46,7 +47,8 @@ void BindArguments(nb::module_& module) {
       .value("bulk_insert", Operation::kBulkInsert)
       .value("delete", Operation::kDelete)
       .value("overwrite", Operation::kOverwriteTable)
-      .value("overwrite_partitions", Operation::kOverwritePartitions);
+      .value("overwrite_partitions", Operation::kOverwritePartitions)
+      .value("update", Operation::kUpdate);
   nb::enum_<TableType>(module, "TableType")
       .value("cow", TableType::kCopyOnWrite)
       .value("mor", TableType::kMergeOnRead);
@@ -69,7 +71,8 @@ void BindArguments(nb::module_& module) {
   nb::class_<ScanOptions>(module, "ScanOptions")
       .def(nb::init<Selection, std::string, bool>(), "selection"_a, "as_of"_a, "read_optimized"_a);
   nb::class_<ChangesOptions>(module, "ChangesOptions")
-      .def(nb::init<Selection, std::string, std::string>(), "selection"_a, "since"_a, "until"_a);
+      .def(nb::init<Selection, std::string, std::string, bool>(), "selection"_a, "since"_a,
+           "until"_a, "cdc"_a);
   nb::class_<WriteOptions>(module, "WriteOptions")
       .def(nb::init<Names, Options>(), "sort_by"_a, "options"_a);
   nb::class_<FileOptions>(module, "FileOptions")
@@ -185,6 +188,32 @@ auto Tracked(Scan (Table::*method)(Parameters...) const) {
   };
 }
 
+// `evaluate` gives a Source, and keeps it alive. `partitions` gives paths, or is None.
+Commit Transact(const Table& table, Operation operation, const nb::object& evaluate,
+                const nb::object& partitions, const Options& options) {
+  std::exception_ptr raised;
+  const auto with_gil = [&](const auto& body) {
+    const nb::gil_scoped_acquire gil;
+    try {
+      if (gil) return body();
+    } catch (const nb::python_error&) {
+      raised = std::current_exception();
+    }
+    throw Error(ErrorCode::kInterrupted, "interrupted");
+  };
+  const auto input = [&] { return with_gil([&] { return nb::cast<Source>(evaluate()); }).open(); };
+  TransactOptions how{.options = options};
+  if (!partitions.is_none()) {
+    how.partitions = [&] { return with_gil([&] { return nb::cast<Names>(partitions()); }); };
+  }
+  try {
+    return WithoutGil([&] { return table.Transact(operation, input, how); });
+  } catch (const nb::python_error&) {
+    if (raised) std::rethrow_exception(raised);
+    throw;
+  }
+}
+
 void BindTable(nb::module_& module) {
   nb::class_<Table> table_class(module, "Table");
   table_class
@@ -207,6 +236,7 @@ void BindTable(nb::module_& module) {
               const WriteOptions& options) {
              return WithoutGil([&] { return table.Write(operation, source.open(), options); });
            })
+      .def("transact", Transact, "operation"_a, "evaluate"_a, "partitions"_a.none(), "options"_a)
       .def("get_rows",
            [](const Table& table, const Source& keys, const ScanOptions& options) {
              return TrackedScan{WithoutGil([&] { return table.GetRows(keys.open(), options); })};
@@ -223,6 +253,7 @@ void BindTable(nb::module_& module) {
       .def("spec", Released(&Table::Spec))
       .def("info", Released(&Table::Info))
       .def("timeline", Released(&Table::Timeline))
+      .def("describe_instant", Released(&Table::DescribeInstant))
       .def("files", Released(&Table::Files));
   BindServices(module, table_class);
 

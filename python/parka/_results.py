@@ -27,7 +27,7 @@ class Commit:
 
 @dataclass(frozen=True)
 class TimelineEntry:
-    """One action on the active timeline. `operation` and the counts are for completed writes."""
+    """One action on the timeline. `operation` and the counts are for completed writes."""
 
     instant: str
     completed: str | None

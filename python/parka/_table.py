@@ -1,15 +1,17 @@
 """Tables: writing, querying and inspecting them."""
 
 import contextlib
+import json
+from collections.abc import Callable
 from typing import Any, Literal, Self
 
 import pyarrow as pa
 
 from parka import _arguments as arguments
-from parka import _data, _keys, _native
+from parka import _data, _evaluation, _keys, _native
 from parka._arguments import Filter, Names, Options, Path, Time
 from parka._data import Data
-from parka._errors import Error, InvalidArgumentError, TableNotFoundError, UnsupportedError
+from parka._errors import Error, InvalidArgumentError, TableNotFoundError
 from parka._indexes import Indexes
 from parka._native import Operation
 from parka._results import (
@@ -24,6 +26,8 @@ from parka._results import (
 )
 from parka._scan import Scan
 from parka._services import Services
+
+_STATEMENTS = ("upsert", "insert", "update", "delete", "overwrite", "overwrite_partitions")
 
 
 class Table(Services, Indexes):
@@ -129,6 +133,14 @@ class Table(Services, Indexes):
         """Updates the rows whose keys exist, and inserts the rest."""
         return self._write(Operation.upsert, data, None, options)
 
+    def update(self, data: Data, *, options: Options | None = None) -> Commit:
+        """Changes some columns of the rows whose keys exist, and skips the other keys.
+
+        `data` holds the key and partition columns, and those to change; the rest keep their values.
+        If it holds the ordering column too, an update loses to a newer row.
+        """
+        return self._write(Operation.update, data, None, options)
+
     def insert(self, data: Data, *, options: Options | None = None) -> Commit:
         """Adds rows without looking their keys up, filling small files first."""
         return self._write(Operation.insert, data, None, options)
@@ -170,6 +182,41 @@ class Table(Services, Indexes):
             return self._write(Operation.delete, data, None, options)
         selection = arguments.selection(filter=where)
         return from_native(Commit, self._with(options).delete_where(selection))
+
+    def transact(
+        self,
+        evaluate: Callable[[], Data],
+        op: Literal[
+            "upsert", "insert", "update", "delete", "overwrite", "overwrite_partitions"
+        ] = "upsert",
+        *,
+        partitions: Names | Callable[[], Names] | None = None,
+        options: Options | None = None,
+    ) -> Commit:
+        """Writes the data that `evaluate()` derives from the table, as if no other writer ran.
+
+        It is called again, on this thread, if another commit has changed rows or columns since it
+        began. It may run under the table's lock, so it must not write to the table. What it raises
+        comes out unchanged, with nothing committed.
+
+        "overwrite_partitions" replaces `partitions` too, named as `files` reports them; a function
+        is called after each `evaluate`. In an upsert to a table without a key, a row whose
+        _hoodie_record_key is null is new.
+        """
+        if not callable(evaluate):
+            arguments.refuse("evaluate", "a function", evaluate)
+        operation = Operation[arguments.choice("op", op, _STATEMENTS)]
+        fixed = [] if callable(partitions) else arguments.names("partitions", partitions)
+
+        def paths() -> list[str]:
+            return arguments.names("partitions", partitions()) if callable(partitions) else fixed
+
+        how = arguments.options(options)
+        with _evaluation.evaluated(evaluate, lambda: self.schema) as source:
+            commit = self._native.transact(
+                operation, source, None if partitions is None else paths, how
+            )
+            return from_native(Commit, commit)
 
     def drop_partitions(self, partitions: Names, *, options: Options | None = None) -> Commit:
         """Removes whole partitions, named as `files` reports them."""
@@ -215,16 +262,16 @@ class Table(Services, Indexes):
         """Plans a query of the rows inserted or updated after `since`, up to and with `until`.
 
         `since` may be "earliest". The scan's `position` is the next `since`.
+
+        With `cdc` it gives every insert, update and delete, in commit order, and takes no filter:
+        `op` is "i", "u" or "d", `ts_ms` the commit's instant, and `before` and `after` are structs
+        of the chosen columns.
         """
-        if arguments.flag("cdc", cdc):
-            raise UnsupportedError(
-                "change data capture is not supported; without cdc=True, changes gives the latest "
-                "state of each row that was inserted or updated"
-            )
         query = _native.ChangesOptions(
             selection=arguments.selection(columns=columns, filter=filter, meta=meta),
             since=arguments.time("since", since),
             until=arguments.optional_time("until", until),
+            cdc=arguments.flag("cdc", cdc),
         )
         return Scan(self._with(options).changes(query))
 
@@ -270,9 +317,21 @@ class Table(Services, Indexes):
             health = TableHealth([finding], engines=[], oldest_instant=None)
         return info_from_native(info, health, indexes)
 
-    def timeline(self) -> list[TimelineEntry]:
-        """The actions on the active timeline, oldest first."""
-        return [from_native(TimelineEntry, entry) for entry in self._native.timeline()]
+    def timeline(self, archived: bool = False) -> list[TimelineEntry]:
+        """The actions on the active timeline, or else the archived ones, oldest first."""
+        entries = self._native.timeline(arguments.flag("archived", archived))
+        return [from_native(TimelineEntry, entry) for entry in entries]
+
+    def describe_instant(self, instant: Time) -> dict[str, Any]:
+        """What the timeline's files say of one action, active or archived.
+
+        It has "action" and "state", and in Hudi's own field names the "metadata" of a completed
+        action and the "plan" of a service or a rollback. Either of those may be None.
+        """
+        details: dict[str, Any] = json.loads(
+            self._native.describe_instant(arguments.time("instant", instant))
+        )
+        return details
 
     def files(self, as_of: Time | None = None) -> list[FileEntry]:
         """The base and log files that a query would read."""
@@ -301,7 +360,7 @@ def write(
     path: Path,
     data: Data,
     op: Literal[
-        "upsert", "insert", "bulk_insert", "delete", "overwrite", "overwrite_partitions"
+        "upsert", "insert", "bulk_insert", "update", "delete", "overwrite", "overwrite_partitions"
     ] = "upsert",
     *,
     key: Names | None = None,
@@ -316,8 +375,8 @@ def write(
 ) -> Commit:
     """Writes `data` to the table at `path`, creating the table if it is missing.
 
-    `key` to `buckets` are as in `Table.create`; on an existing table they must agree with it. A
-    delete creates nothing, and a first write that fails leaves no table behind.
+    `key` to `buckets` are as in `Table.create`; on an existing table they must agree with it. An
+    update or a delete creates nothing, and a first write that fails leaves no table behind.
     """
     location = arguments.table_path(path)
     operation = Operation[arguments.choice("op", op, Operation.__members__)]
@@ -332,7 +391,7 @@ def write(
     how = _native.WriteOptions(
         arguments.names("sort_by", sort_by), arguments.with_buckets(options, buckets)
     )
-    if operation == Operation.delete:
+    if operation in (Operation.update, Operation.delete):
         Table(location)  # raises if the table is missing
 
     def table_schema() -> pa.Schema | None:

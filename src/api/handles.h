@@ -19,8 +19,11 @@ struct Table::State {
   std::unique_ptr<LatestSnapshot> latest = std::make_unique<LatestSnapshot>();
 };
 
+struct CdcPlan;
+
 struct Scan::State {
   ScanPlan plan;
+  std::shared_ptr<const CdcPlan> cdc;  // if set, it gives the rows, and `plan` has no slices
 };
 
 // `context` with a call's options laid over the handle's.

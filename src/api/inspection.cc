@@ -1,12 +1,17 @@
 // Describing a table: its schema, timeline and files.
 #include <arrow/c/bridge.h>
 
+#include <map>
 #include <set>
+#include <utility>
 
 #include "api/handles.h"
 #include "base/text.h"
 #include "table/definition.h"
 #include "table/gate.h"
+#include "timeline/archive.h"
+#include "timeline/instant_details.h"
+#include "timeline/json_fields.h"
 #include "timeline/rollback_plan.h"
 
 namespace parka {
@@ -40,13 +45,13 @@ std::vector<FileEntry> FilesOf(const Snapshot& snapshot) {
   return files;
 }
 
-TimelineEntry Describe(const Timeline& timeline, const Instant& instant) {
+// `metadata` is null unless the instant is a completed write.
+TimelineEntry Describe(const Instant& instant, const CommitMetadata* metadata) {
   TimelineEntry entry{.instant = instant.time,
                       .completed = instant.completion,
                       .action = std::string(ActionOnFile(instant)),
                       .state = std::string(StateName(instant.state))};
-  if (!instant.writes() || !instant.completed()) return entry;
-  const auto metadata = timeline.MetadataOf(instant);
+  if (metadata == nullptr) return entry;
   entry.operation = ToLower(metadata->operation);
   entry.files_written = std::ssize(metadata->stats);
   for (const WriteStat& stat : metadata->stats) {
@@ -56,6 +61,35 @@ TimelineEntry Describe(const Timeline& timeline, const Instant& instant) {
     entry.bytes_written += stat.bytes;
   }
   return entry;
+}
+
+std::vector<TimelineEntry> ActiveEntries(const Timeline& timeline) {
+  std::vector<TimelineEntry> entries;
+  for (const Instant& instant : timeline.instants()) {
+    const bool is_commit = instant.writes() && instant.completed();
+    entries.push_back(Describe(instant, is_commit ? timeline.MetadataOf(instant).get() : nullptr));
+  }
+  return entries;
+}
+
+std::vector<TimelineEntry> ArchivedEntries(const TableState& table) {
+  const TimelineLayout& layout = table.timeline().layout();
+  // Hudi can archive an action twice.
+  std::map<std::pair<std::string, Action>, TimelineEntry> by_time;
+  ForEachArchived(table.storage(), layout, [&](const ArchivedAction& action) {
+    const Instant& instant = action.instant;
+    std::optional<CommitMetadata> metadata;
+    if (instant.writes() && instant.completed() && !IsSchemaless(action.metadata)) {
+      metadata = WithContext(ErrorCode::kCorrupt, table.storage().Locate(layout.history_dir),
+                             [&] { return ParseCommitMetadata(action.metadata); });
+    }
+    by_time[{instant.time, CompletedAction(instant.action)}] =
+        Describe(instant, metadata ? &*metadata : nullptr);
+  });
+  std::vector<TimelineEntry> entries;
+  entries.reserve(by_time.size());
+  for (auto& [time, entry] : by_time) entries.push_back(std::move(entry));
+  return entries;
 }
 
 }  // namespace
@@ -107,12 +141,23 @@ TableInfo Table::Info() const {
   });
 }
 
-std::vector<TimelineEntry> Table::Timeline() const {
+std::vector<TimelineEntry> Table::Timeline(bool archived) const {
   return GuardRead(state_->context, [&](const TablePtr& table) {
-    std::vector<TimelineEntry> entries;
-    for (const Instant& instant : table->timeline().instants())
-      entries.push_back(Describe(table->timeline(), instant));
-    return entries;
+    return archived ? ArchivedEntries(*table) : ActiveEntries(table->timeline());
+  });
+}
+
+std::string Table::DescribeInstant(const std::string& instant) const {
+  return GuardRead(state_->context, [&](const TablePtr& table) {
+    const std::string time(Trim(instant));
+    std::optional<std::string> details =
+        IsDigits(time) ? InstantDetailsJson(table->storage(), table->timeline(), time)
+                       : std::nullopt;
+    if (!details) {
+      Fail(ErrorCode::kInvalidArgument, table->storage().Locate(""), " has no instant ",
+           Quote(instant), ", active or archived. Give one as the timeline lists it");
+    }
+    return std::move(*details);
   });
 }
 

@@ -8,6 +8,7 @@
 #include "api/handles.h"
 #include "base/rows.h"
 #include "base/text.h"
+#include "cdc/cdc_reader.h"
 #include "format/meta_columns.h"
 #include "scan/changes.h"
 #include "scan/scan_reader.h"
@@ -20,9 +21,12 @@
 namespace parka {
 namespace {
 
+// `Source` is ScanReader or CdcReader.
+template <typename Source>
 class Reader final : public BatchReader {
  public:
-  explicit Reader(std::shared_ptr<const ScanPlan> plan) : reader_(std::move(plan)) {}
+  template <typename Plan>
+  explicit Reader(std::shared_ptr<const Plan> plan) : reader_(std::move(plan)) {}
 
   bool Next(ArrowArray* out) override {
     return Guard([&] {
@@ -34,13 +38,15 @@ class Reader final : public BatchReader {
   ScanStats stats() const override { return reader_.stats(); }
 
  private:
-  ScanReader reader_;
+  Source reader_;
 };
 
+template <typename Source>
 class StreamReader final : public arrow::RecordBatchReader {
  public:
-  explicit StreamReader(const std::shared_ptr<const ScanPlan>& plan)
-      : schema_(plan->output), reader_(plan) {}
+  template <typename Plan>
+  StreamReader(SchemaPtr schema, std::shared_ptr<const Plan> plan)
+      : schema_(std::move(schema)), reader_(std::move(plan)) {}
 
   SchemaPtr schema() const override { return schema_; }
   arrow::Status ReadNext(BatchPtr* batch) override {
@@ -54,8 +60,23 @@ class StreamReader final : public arrow::RecordBatchReader {
 
  private:
   SchemaPtr schema_;
-  ScanReader reader_;
+  Source reader_;
 };
+
+Scan MakeCdcScan(ScanPlan scan, CdcPlan changes) {
+  return Scan(std::make_shared<const Scan::State>(
+      Scan::State{std::move(scan), std::make_shared<const CdcPlan>(std::move(changes))}));
+}
+
+std::vector<ScanSplit> CdcSplits(const Scan::State& scan) {
+  std::vector<ScanSplit> splits;
+  for (CdcPlan& part : SplitByGroup(*scan.cdc)) {
+    const FileGroupId group = part.steps[0].group;
+    splits.push_back(
+        {group.partition, group.file_id, std::nullopt, MakeCdcScan(scan.plan, std::move(part))});
+  }
+  return splits;
+}
 
 Scan MakeScan(ScanPlan plan) {
   // A group that was cleaned while the folders were being listed would be missing without a trace.
@@ -165,13 +186,21 @@ void Scan::ExportSchema(ArrowSchema* out) const {
 }
 
 std::unique_ptr<BatchReader> Scan::Read() const {
-  return std::make_unique<Reader>(std::shared_ptr<const ScanPlan>(state_, &state_->plan));
+  if (state_->cdc) return std::make_unique<Reader<CdcReader>>(state_->cdc);
+  return std::make_unique<Reader<ScanReader>>(
+      std::shared_ptr<const ScanPlan>(state_, &state_->plan));
 }
 
 void Scan::ExportStream(ArrowArrayStream* out) const {
   Guard([&] {
     const std::shared_ptr<const ScanPlan> plan(state_, &state_->plan);
-    Check(arrow::ExportRecordBatchReader(std::make_shared<StreamReader>(plan), out));
+    std::shared_ptr<arrow::RecordBatchReader> reader;
+    if (state_->cdc) {
+      reader = std::make_shared<StreamReader<CdcReader>>(plan->output, state_->cdc);
+    } else {
+      reader = std::make_shared<StreamReader<ScanReader>>(plan->output, plan);
+    }
+    Check(arrow::ExportRecordBatchReader(std::move(reader), out));
   });
 }
 
@@ -179,6 +208,7 @@ const std::string& Scan::position() const { return state_->plan.position; }
 
 std::vector<ScanSplit> Scan::Splits() const {
   return Guard([&] {
+    if (state_->cdc) return CdcSplits(*state_);
     ScanPlan common = state_->plan;
     std::vector<FileSlice> slices = std::exchange(common.slices, {});
     const std::vector<std::optional<std::int64_t>> buckets = BucketsOf(*common.snapshot, slices);
@@ -202,8 +232,11 @@ Scan Table::Read(const ScanOptions& options) const {
 }
 
 Scan Table::Changes(const ChangesOptions& options) const {
-  return GuardRead(state_->context,
-                   [&](const TablePtr& table) { return MakeScan(PlanChanges(table, options)); });
+  return GuardRead(state_->context, [&](const TablePtr& table) {
+    if (!options.cdc) return MakeScan(PlanChanges(table, options));
+    PlannedCdc planned = PlanCdc(table, options);
+    return MakeCdcScan(std::move(planned.scan), std::move(planned.changes));
+  });
 }
 
 Scan Table::Get(const std::vector<std::string>& keys, const ScanOptions& options) const {

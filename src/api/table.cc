@@ -128,6 +128,35 @@ Commit Table::Write(Operation operation, const Input& input, const WriteOptions&
   });
 }
 
+Commit Table::Transact(Operation operation, const std::function<Input()>& evaluate,
+                       const TransactOptions& options) const {
+  // Kept aside, since the engine would wrap it, or take it for a reason to try again.
+  std::exception_ptr callers_failure;
+  const auto shielded = [&](const auto& function) {
+    return [&callers_failure, &function] {
+      try {
+        return function();
+      } catch (...) {
+        callers_failure = std::current_exception();
+        Fail(ErrorCode::kInterrupted, "interrupted");
+      }
+    };
+  };
+  try {
+    return Guard(state_->context.callbacks, [&] {
+      if (!evaluate) Fail(ErrorCode::kInvalidArgument, "there is no function to evaluate");
+      const TableContext context = WithOptions(state_->context, options.options);
+      Statement statement{
+          .operation = operation, .evaluate = shielded(evaluate), .finish_plan = ExecutePlan};
+      if (options.partitions) statement.partitions = shielded(options.partitions);
+      return Maintained(context, RunStatement(context, statement));
+    });
+  } catch (const Error&) {
+    if (callers_failure) std::rethrow_exception(callers_failure);
+    throw;
+  }
+}
+
 Commit Table::DeleteWhere(const Selection& where) const {
   const TableContext& context = state_->context;
   return Guard(context.callbacks,

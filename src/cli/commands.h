@@ -45,6 +45,7 @@ void RunDemo(const Arguments& arguments);
 
 void RunCreate(const Arguments& arguments);
 void RunUpsert(const Arguments& arguments);
+void RunUpdate(const Arguments& arguments);
 void RunInsert(const Arguments& arguments);
 void RunBulkInsert(const Arguments& arguments);
 void RunDelete(const Arguments& arguments);

@@ -134,12 +134,8 @@ void RunGet(const Arguments& arguments) {
 void RunChanges(const Arguments& arguments) {
   const ChangesOptions options{.selection = SelectionOf(arguments),
                                .since = arguments.Required("--since"),
-                               .until = arguments.Text("--until")};
-  if (arguments.Has("--cdc")) {
-    Fail(ErrorCode::kUnsupported,
-         "change data capture is not supported; without --cdc, changes prints the latest state of "
-         "each row that was inserted or updated");
-  }
+                               .until = arguments.Text("--until"),
+                               .cdc = arguments.Has("--cdc")};
   RowPrinter printer(arguments);
   const Scan scan = OpenTable(arguments).Changes(options);
   if (printer.Print(scan) == options.selection.limit) {

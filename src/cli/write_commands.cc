@@ -50,6 +50,12 @@ void RunUpsert(const Arguments& arguments) { WriteFiles(arguments, Operation::kU
 void RunInsert(const Arguments& arguments) { WriteFiles(arguments, Operation::kInsert); }
 void RunBulkInsert(const Arguments& arguments) { WriteFiles(arguments, Operation::kBulkInsert); }
 
+void RunUpdate(const Arguments& arguments) {
+  const FileOptions file_options = FileOptionsOf(arguments);
+  const Table table = OpenTable(arguments, WithProgress());
+  Report(arguments, table.Update(Input::FromFiles(arguments.AfterTable(), file_options)));
+}
+
 void RunOverwrite(const Arguments& arguments) {
   WriteFiles(arguments, arguments.Has("--partitions") ? Operation::kOverwritePartitions
                                                       : Operation::kOverwriteTable);

@@ -88,8 +88,9 @@ void UpdateMetadataAfterUndo(const TableContext& context, Publisher& clock, cons
     // By the listing, which also has the command logs of an attempt that stopped.
     for (const DirEntry& entry : context.storage->List(partition)) {
       const auto log = LogFileName::Parse(entry.name);
-      if (!log || std::ranges::count(work.cancelled, log->file_id,
-                                     &RollbackWork::CancelledLogs::file_id) == 0) {
+      if (!log || log->cdc ||
+          std::ranges::count(work.cancelled, log->file_id, &RollbackWork::CancelledLogs::file_id) ==
+              0) {
         continue;
       }
       DataFile& file = logs.emplace_back(DataFile{partition, entry.name});

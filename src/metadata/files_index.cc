@@ -22,14 +22,15 @@ IndexDefinition FilesIndex() { return NewIndex(IndexKind::kFiles, 0); }
 
 FileList CommittedFilesIn(const Snapshot& snapshot, const std::string& partition) {
   const Storage& storage = snapshot.table().storage();
-  // A version 6 log is named after its slice, and only its blocks say who wrote them.
+  // A version 6 log of rows is named after its slice, and only its blocks say who wrote them.
   const bool names_writers = snapshot.table().timeline().layout().has_completion_times;
   FileList list;
   for (const DirEntry& entry : storage.List(partition)) {
     const auto base = BaseFileName::Parse(entry.name);
     const auto log = LogFileName::Parse(entry.name);
-    const bool is_committed = base ? snapshot.Includes(base->instant)
-                                   : log && (!names_writers || snapshot.Includes(log->instant));
+    const bool is_committed =
+        base ? snapshot.Includes(base->instant)
+             : log && ((!names_writers && !log->cdc) || snapshot.Includes(log->instant));
     if (!is_committed || entry.is_dir) continue;
     const auto status = storage.Stat(JoinPath(partition, entry.name));
     if (!status || (log && status->size == 0)) continue;
@@ -54,7 +55,9 @@ class Keeper final : public IndexKeeper {
         if (!listed[i].sizes.empty()) lists[partitions[i]] = std::move(listed[i]);
       }
     } else {
-      for (const DataFile& file : change.files) lists[file.partition].sizes[file.name] = file.bytes;
+      for (const auto* files : {&change.files, &change.cdc_files}) {
+        for (const DataFile& file : *files) lists[file.partition].sizes[file.name] = file.bytes;
+      }
     }
     if (lists.contains(kAllPartitions)) {
       Fail(ErrorCode::kInvalidInput, "the metadata table cannot list a partition named ",

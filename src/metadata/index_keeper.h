@@ -55,6 +55,7 @@ struct TableChange {
   // New base and log files. In a build, those of the live slices.
   std::vector<DataFile> files;
   std::vector<TouchedGroup> groups;
+  std::vector<DataFile> cdc_files;  // new ones, which only the list of files has
 
   // The slices of `groups`. Lists their partitions.
   std::vector<GroupChange> Slices() const;

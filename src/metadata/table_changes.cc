@@ -13,6 +13,8 @@ TableChange ChangeOfCommit(const std::string& time, const CommitMetadata& metada
   std::map<FileGroupId, TouchedGroup> groups;
   for (const WriteStat& stat : metadata.stats) {
     change.files.push_back({stat.partition, BaseName(stat.path), stat.bytes, stat.columns});
+    for (const auto& [path, bytes] : stat.cdc_files)
+      change.cdc_files.push_back({stat.partition, BaseName(path), bytes});
     const FileGroupId id{stat.partition, stat.file_id};
     TouchedGroup& group = groups.try_emplace(id, TouchedGroup{id, false, false}).first->second;
     const bool is_new = stat.prev_commit == "null";

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/rows.h"
@@ -160,7 +161,15 @@ std::string PositionAfter(const Snapshot& snapshot) {
   return last != nullptr ? last->time : kEarliest;
 }
 
-ScanPlan PlanChanges(const TablePtr& table, const ChangesOptions& options) {
+std::vector<Instant> CommitRange::Commits() const {
+  std::vector<Instant> commits = plan.snapshot->commits();
+  std::erase_if(commits,
+                [&](const Instant& commit) { return commit.completion_or_time() <= since; });
+  std::ranges::sort(commits, {}, &Instant::completion_or_time);
+  return commits;
+}
+
+CommitRange BindRange(const TablePtr& table, const ChangesOptions& options) {
   if (!table->config().populates_meta_columns()) {
     Fail(ErrorCode::kUnsupported, table->storage().Locate(""),
          " does not record which commit wrote a row (", property::kMetaFields,
@@ -173,14 +182,21 @@ ScanPlan PlanChanges(const TablePtr& table, const ChangesOptions& options) {
          options.since, ")");
   }
   ScanPlan plan = BindSelection(std::make_shared<const Snapshot>(table, end), options.selection);
+  if (since != "0" && ResolveBound(*table, plan.position) < since)
+    plan.position = ResolveTime(*table, options.since);
+  return {std::move(plan), since};
+}
+
+ScanPlan PlanChanges(const TablePtr& table, const ChangesOptions& options) {
+  const CommitRange range = BindRange(table, options);
+  const std::string& since = range.since;
+  ScanPlan plan = range.plan;
   const Snapshot& snapshot = *plan.snapshot;
   if (since == "0") {
     AddSlices(plan, /*read_optimized=*/false);
     return plan;
   }
   CheckStartRetained(*table, since, options.since);
-  if (ResolveBound(*table, plan.position) < since)
-    plan.position = ResolveTime(*table, options.since);
   plan.filter = Filter::And(WrittenAfter(snapshot, since), plan.filter);
 
   // Whatever the archive says: it may have been deleted.
@@ -188,11 +204,7 @@ ScanPlan PlanChanges(const TablePtr& table, const ChangesOptions& options) {
     AddSlices(plan, /*read_optimized=*/false);
     return plan;
   }
-  std::vector<Instant> commits = snapshot.commits();
-  std::erase_if(commits,
-                [&](const Instant& commit) { return commit.completion_or_time() <= since; });
-  std::ranges::sort(commits, {}, &Instant::completion_or_time);
-  const auto changed = ChangedGroups(table->timeline(), commits);
+  const auto changed = ChangedGroups(table->timeline(), range.Commits());
   std::vector<std::string> partitions;
   for (const auto& [partition, file_ids] : changed) {
     if (MayMatchPartition(plan, partition)) partitions.push_back(partition);

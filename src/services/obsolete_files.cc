@@ -40,10 +40,12 @@ std::map<std::string, ObsoleteFiles::Slices> ObsoleteFiles::ListGroups(
   const bool named_by_commit = timeline_.layout().has_completion_times;
   for (const DirEntry& entry : entries) {
     const auto log = LogFileName::Parse(entry.name);
-    if (entry.is_dir || !log || (named_by_commit && !timeline_.IsCommitted(log->instant))) continue;
+    if (entry.is_dir || !log) continue;
+    // In any version, change data is named after its commit, and goes with that one's base file.
+    if ((named_by_commit || log->cdc) && !timeline_.IsCommitted(log->instant)) continue;
     Slices& slices = groups[log->file_id];
     auto next = slices.upper_bound(log->instant);
-    if (named_by_commit && next != slices.end())
+    if (named_by_commit && !log->cdc && next != slices.end())
       next = slices.upper_bound(timeline_.CompletionOf(log->instant));
     add(next == slices.begin() ? slices[""] : std::prev(next)->second, log->instant, entry.name);
   }

@@ -69,9 +69,9 @@ CleanPlan PlanLogRemoval(const Snapshot& latest) {
   for (const std::string& partition : ListPartitions(table.storage())) {
     for (DirEntry& entry : table.storage().List(partition)) {
       const auto base = BaseFileName::Parse(entry.name);
-      const bool is_log = LogFileName::Parse(entry.name).has_value();
-      if (entry.is_dir || !(is_log || (base && latest.Includes(base->instant)))) continue;
-      has_logs = has_logs || is_log;
+      const auto log = LogFileName::Parse(entry.name);
+      if (entry.is_dir || !(log || (base && latest.Includes(base->instant)))) continue;
+      has_logs = has_logs || (log && !log->cdc);
       plan.files[partition].push_back(std::move(entry.name));
     }
   }
@@ -86,6 +86,9 @@ CleanPlan PlanLogRemoval(const Snapshot& latest) {
   plan.summary.last_commit = latest.commits().back().time;
   for (auto& entry : plan.files) {
     std::erase_if(entry.second, [&](const std::string& name) {
+      // Change data is named alike in every version, and stays as long as its commit is readable.
+      if (const auto log = LogFileName::Parse(name); log && log->cdc)
+        return log->instant >= oldest.time;
       return kept.contains(JoinPath(entry.first, name));
     });
     std::ranges::sort(entry.second);

@@ -73,6 +73,20 @@ arrow::FieldVector KeyFields(const arrow::FieldVector& table, const arrow::Field
   return result;
 }
 
+// `evolved` is `table`, and then any fields that an input would add, at any depth.
+void RefuseNewFields(const arrow::FieldVector& table, const arrow::FieldVector& evolved,
+                     const std::string& parent) {
+  if (evolved.size() > table.size()) {
+    Fail(ErrorCode::kInvalidInput, "the table has no column ",
+         Quote(ChildPath(parent, evolved[table.size()]->name())),
+         ", and an update adds none. Check its spelling, or add it with an upsert");
+  }
+  for (size_t i = 0; i < evolved.size(); ++i) {
+    RefuseNewFields(table[i]->type()->fields(), evolved[i]->type()->fields(),
+                    ChildPath(parent, table[i]->name()));
+  }
+}
+
 ArrayPtr NullsAsFalse(const ArrayPtr& flags) {
   if (flags->null_count() == 0) return flags;
   arrow::BooleanBuilder builder;
@@ -95,7 +109,7 @@ struct Target {
 struct ConformedSource::State {
   State(RowSource& source, SourceHints hints) : source(source), hints(std::move(hints)) {}
 
-  void Plan() {
+  void Plan(ConformOptions::Purpose purpose) {
     CheckNesting(*input);
     const arrow::FieldVector table =
         hints.table_schema ? hints.table_schema->fields() : arrow::FieldVector();
@@ -108,15 +122,17 @@ struct ConformedSource::State {
       data.push_back(input->field(i));
       positions.push_back(i);
     }
-    if (hints.keys_only) {
+    const ColumnSampler sample = [&](int i) { return Sample(positions[i]); };
+    if (purpose == ConformOptions::Purpose::kKeys) {
       schema = arrow::schema(PlanKeys(data));
+    } else if (purpose == ConformOptions::Purpose::kSomeColumns) {
+      schema = arrow::schema(PlanSomeColumns(table, data, sample));
     } else {
       RequireColumns("key", hints.key_columns, data);
       RequireColumns("partition", hints.partition_columns, data);
       RequireColumns("ordering", hints.ordering_columns, data);
       if (data.empty()) Fail(ErrorCode::kInvalidInput, "there are no columns to write");
-      schema = arrow::schema(
-          EvolveColumns(table, data, hints, [&](int i) { return Sample(positions[i]); }));
+      schema = arrow::schema(EvolveColumns(table, data, hints, sample));
       if (!hints.table_schema) NoteTextOrdering();
     }
     const auto matches = MatchFields(schema->fields(), data);
@@ -160,6 +176,21 @@ struct ConformedSource::State {
       if (auto path = ResolveColumn(table, name)) wanted.push_back(*std::move(path));
     }
     return KeyFields(table, data, "", wanted);
+  }
+
+  arrow::FieldVector PlanSomeColumns(const arrow::FieldVector& table,
+                                     const arrow::FieldVector& data,
+                                     const ColumnSampler& sample) const {
+    const auto matches = MatchFields(table, data);
+    arrow::FieldVector given;
+    for (size_t i = 0; i < table.size(); ++i) {
+      if (matches[i]) given.push_back(table[i]);
+    }
+    // Nothing is widened, so there is nothing to note: a value that does not fit fails its cast.
+    SourceHints quiet = hints;
+    quiet.note = [](const std::string&) {};
+    RefuseNewFields(given, EvolveColumns(given, data, quiet, sample), "");
+    return given;
   }
 
   // Adds the source's next batch to `pending`. Returns false at the end.
@@ -260,7 +291,7 @@ ConformedSource::ConformedSource(RowSource& source, const SourceHints& hints,
   state_->hints.keys_only = options.purpose == ConformOptions::Purpose::kKeys;
   state_->hints.null_for_missing_columns = options.null_for_missing_columns;
   state_->input = source.Open(state_->hints);
-  WithContext(ErrorCode::kInvalidInput, source.Name(), [&] { state_->Plan(); });
+  WithContext(ErrorCode::kInvalidInput, source.Name(), [&] { state_->Plan(options.purpose); });
 }
 
 ConformedSource::~ConformedSource() = default;

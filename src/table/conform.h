@@ -16,6 +16,9 @@ struct ConformOptions {
     // Keys to delete or look up. The output is those of the hinted key, partition and ordering
     // columns that the input has, in the table's types. Other columns are ignored.
     kKeys,
+    // Values for some columns of an existing table. The output is the table's columns that the
+    // input has, in the table's order and types. A column that the table lacks is an error.
+    kSomeColumns,
   };
   Purpose purpose = Purpose::kRows;
   // Fill in nullable table columns that the input lacks, instead of failing.

@@ -99,7 +99,6 @@ std::string WriteRefusal(const Snapshot& latest, ChangeKind change) {
     return "it uses " + feature + ", which Parka does not write; use Hudi for this table";
   };
   if (!config.merge_rules().unsupported.empty()) return uses(config.merge_rules().unsupported);
-  if (config.Flag(property::kCdc)) return uses("change data capture");
   if (SchemaVersions(table.storage()) > 0) return uses("schema on read");
   if (latest.schema()->GetFieldIndex(kOperationColumn) >= 0) return uses(kOperationColumn);
   for (const Instant& instant : table.timeline().instants()) {

@@ -71,7 +71,9 @@ constexpr auto kKnown = std::to_array<Known>({
     {property::kTimelineZone, Scope::kTable, "UTC|LOCAL"},
     {property::kBaseFormat, Scope::kTable, "PARQUET|ORC", "hoodie.base.file.format"},
     {property::kDropPartitions, Scope::kTable, "false"},
-    {property::kCdc, Scope::kTable, "false"},
+    {property::kCdc, Scope::kTable, "bool"},
+    {"hoodie.table.cdc.supplemental.logging.mode", Scope::kTable,
+     "OP_KEY_ONLY|DATA_BEFORE|DATA_BEFORE_AFTER"},
 
     {kFileSize, Scope::kWriter, "size"},
     {kSmallFile, Scope::kWriter, "size"},
@@ -85,6 +87,7 @@ constexpr auto kKnown = std::to_array<Known>({
     {kLogFormat, Scope::kWriter, "avro|parquet"},
     {kFillMissing, Scope::kWriter, "bool"},
     {kCombineInsert, Scope::kWriter, "bool"},
+    {"hoodie.spark.sql.merge.into.partial.updates", Scope::kWriter, "bool"},
     {kSortMode, Scope::kWriter,
      "NONE|GLOBAL_SORT|PARTITION_SORT|PARTITION_PATH_REPARTITION|"
      "PARTITION_PATH_REPARTITION_AND_SORT"},

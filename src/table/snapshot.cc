@@ -193,6 +193,17 @@ Snapshot Snapshot::WithCommit(const std::string& time, const CommitMetadata& met
   return after;
 }
 
+Snapshot Snapshot::WithCutoff(Cutoff cutoff) const {
+  Snapshot past = *this;
+  past.cutoff_ = std::move(cutoff);
+  past.commits_ = past.IncludedCommits();
+  past.CheckRetained(table_->timeline());
+  past.replaced_.clear();
+  past.recently_written_.clear();
+  past.NoteCommits();
+  return past;
+}
+
 bool Snapshot::Includes(const std::string& time) const {
   if (!assumed_commit_.empty() && time == assumed_commit_) return true;
   const Timeline& timeline = table_->timeline();

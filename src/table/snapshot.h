@@ -33,6 +33,9 @@ class Snapshot {
   // The same with a pending commit, whose files are all closed, as if it had completed.
   Snapshot WithCommit(const std::string& time, const CommitMetadata& metadata) const;
 
+  // The rows of an earlier time, read with this one's columns.
+  Snapshot WithCutoff(Cutoff cutoff) const;
+
   const TableState& table() const { return *table_; }
   const TablePtr& table_ptr() const { return table_; }
   // Whether the write with this requested time is committed and within the cutoff.

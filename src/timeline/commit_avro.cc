@@ -105,6 +105,10 @@ WriteStat ReadStat(ValueReader& in, const Type& stat_type, const std::string& pa
       stat.deletes = in.Number(type);
     } else if (name == "totalWriteBytes") {
       stat.bytes = in.Number(type);
+    } else if (name == "cdcStats") {
+      in.Items(type, Kind::kMap, [&](const std::string& path, const Type& size) {
+        stat.cdc_files[path] = in.Number(size);
+      });
     } else {
       return false;
     }

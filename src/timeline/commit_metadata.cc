@@ -12,15 +12,20 @@ namespace parka {
 namespace {
 
 WriteStat ParseStat(const std::string& partition, const Json& stat) {
-  return {.partition = partition,
-          .file_id = TextField(stat, "fileId"),
-          .path = TextField(stat, "path"),
-          .prev_commit = TextField(stat, "prevCommit"),
-          .writes = NumberField(stat, "numWrites"),
-          .inserts = NumberField(stat, "numInserts"),
-          .updates = NumberField(stat, "numUpdateWrites"),
-          .deletes = NumberField(stat, "numDeletes"),
-          .bytes = NumberField(stat, "totalWriteBytes")};
+  WriteStat parsed{.partition = partition,
+                   .file_id = TextField(stat, "fileId"),
+                   .path = TextField(stat, "path"),
+                   .prev_commit = TextField(stat, "prevCommit"),
+                   .writes = NumberField(stat, "numWrites"),
+                   .inserts = NumberField(stat, "numInserts"),
+                   .updates = NumberField(stat, "numUpdateWrites"),
+                   .deletes = NumberField(stat, "numDeletes"),
+                   .bytes = NumberField(stat, "totalWriteBytes")};
+  const Json& cdc_files = Field(stat, "cdcStats");
+  for (const auto& file : cdc_files.items()) {
+    parsed.cdc_files[file.key()] = NumberField(cdc_files, file.key().c_str());
+  }
+  return parsed;
 }
 
 Json FormatStat(const WriteStat& stat, MetadataFormat format) {
@@ -41,6 +46,7 @@ Json FormatStat(const WriteStat& stat, MetadataFormat format) {
     json["numUpdates"] = 0;
     if (!stat.prev_base_file.empty()) json["prevBaseFile"] = stat.prev_base_file;
   }
+  if (!stat.cdc_files.empty()) json["cdcStats"] = stat.cdc_files;
   if (stat.log) {
     json["logVersion"] = stat.log->version;
     json["logOffset"] = 0;

@@ -34,6 +34,8 @@ struct WriteStat {
   std::optional<Log> log;  // only written, never parsed
   // For the metadata table, so that it need not read the file. May be null; never stored.
   std::shared_ptr<const ColumnSummaries> columns;
+  // The change data that was logged beside a base file: sizes, by path relative to the table.
+  std::map<std::string, std::int64_t> cdc_files;
 };
 
 struct CommitMetadata {

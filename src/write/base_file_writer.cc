@@ -103,6 +103,7 @@ void BaseFileWriter::Close() {
   file_->splicer->Close(footer);
   file_->stat.writes = file_->splicer->rows();
   file_->stat.bytes = file_->splicer->size();
+  if (file_->amend) file_->amend(file_->stat);
   context_.AddStat(std::move(file_->stat));
   file_.reset();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -30,6 +31,9 @@ class BaseFileWriter {
   // Makes the first file the next version of an existing group. `old_base` is null unless it has
   // every key that the group keeps.
   void Continue(const GroupPlan& plan, const BaseFile* old_base);
+  // Has `amend` called once the current file is closed, with its statistics before they are
+  // recorded.
+  void AfterClosing(std::function<void(WriteStat&)> amend) { file_->amend = std::move(amend); }
   // Rows that must stay in that group, of which `inserts` are new.
   void Keep(EncodedRowGroup group, std::int64_t inserts = 0);
   // New rows, for whichever file has room.
@@ -56,6 +60,7 @@ class BaseFileWriter {
     bool has_key_range = true;
     std::string min_key;
     std::string max_key;
+    std::function<void(WriteStat&)> amend;
   };
   std::unique_ptr<OpenFile> file_;
 };

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "cdc/cdc_log.h"
 #include "format/meta_columns.h"
 #include "scan/bucket_check.h"
 #include "table/bucket_ring.h"
@@ -189,6 +190,7 @@ class BucketPlacement::Partition {
     if (table_.indexes().Find(IndexName(IndexKind::kRecord)) != nullptr) return false;
     if (is_non_blocking_) return true;
     if (!table_.config().merge_on_read() || !IsCommittedGroup(snapshot_, group.slice)) return false;
+    if (!CanLogRewrite(table_.config(), group.slice)) return true;
     // Copying the group costs less than a log that would outgrow it.
     const arrow::RecordBatch& batch = *staged_.batches()[group.inserts[0].batch];
     const std::int64_t log_bytes = std::ssize(group.inserts) * (ByteSize(batch) / batch.num_rows());

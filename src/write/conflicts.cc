@@ -9,6 +9,17 @@
 namespace parka {
 namespace {
 
+// Whether a commit of `before` is undone, or one that it lacks may have been archived.
+bool HasLostHistory(const Timeline& before, const Timeline& now) {
+  const std::vector<Instant> commits = before.CompletedWrites();
+  if (commits.empty()) return !now.CompletedWrites().empty();
+  return now.active_start() > commits.back().time ||
+         std::ranges::any_of(before.instants(), [&](const Instant& write) {
+           return write.writes() && now.FindWrite(write.time) == nullptr &&
+                  write.completed() != now.IsCommitted(write.time);
+         });
+}
+
 class ConflictSearch {
  public:
   ConflictSearch(const Snapshot& before, const Snapshot& now, const Footprint& footprint)
@@ -24,7 +35,7 @@ class ConflictSearch {
 
   std::string Run(const std::string& time) {
     const Timeline& timeline = now_.table().timeline();
-    if (HasLostHistory()) return "commits were rolled back or archived";
+    if (HasLostHistory(before_, timeline)) return "commits were rolled back or archived";
     for (const Instant& commit : now_.commits()) {
       const Instant* known = before_.FindWrite(commit.time);
       if ((known == nullptr || !known->completed()) && IsInTheWay(commit, known != nullptr))
@@ -53,18 +64,6 @@ class ConflictSearch {
 
   bool Touches(const FileGroupId& group) const {
     return lifted_ != Safeguard::kGroupCheck && slots_.contains(SlotOf(group));
-  }
-
-  // Whether a commit that it read is undone, or one that it did not read may have been archived.
-  bool HasLostHistory() const {
-    const Timeline& timeline = now_.table().timeline();
-    const std::vector<Instant> commits = before_.CompletedWrites();
-    if (commits.empty()) return !now_.commits().empty();
-    return timeline.active_start() > commits.back().time ||
-           std::ranges::any_of(before_.instants(), [&](const Instant& write) {
-             return write.writes() && timeline.FindWrite(write.time) == nullptr &&
-                    write.completed() != timeline.IsCommitted(write.time);
-           });
   }
 
   // For a commit with a later instant. Time travel and Hudi's indexes put it after this write.
@@ -163,6 +162,19 @@ std::string FindConflict(const Snapshot& before, const Snapshot& now, const Foot
   if (before.table().stored_config().properties() != now.table().stored_config().properties())
     return "the table's indexes or properties changed";
   return ConflictSearch(before, now, footprint).Run(time);
+}
+
+bool MayHaveChangedRows(const Timeline& before, const Timeline& now) {
+  const std::string newest = before.NewestTime();
+  const auto is_change = [&](const Instant& instant) {
+    // What it undid may have been a commit that came and went.
+    if (instant.action == Action::kRollback || instant.action == Action::kRestore)
+      return instant.time > newest;
+    if (!instant.writes() || !instant.completed()) return false;
+    const Instant* known = before.FindWrite(instant.time);
+    return (known == nullptr || !known->completed()) && !now.MetadataOf(instant)->IsTableService();
+  };
+  return HasLostHistory(before, now) || std::ranges::any_of(now.instants(), is_change);
 }
 
 bool NeedsCommitsInOrder(IndexKind kind) {

@@ -31,6 +31,10 @@ struct Footprint {
 std::string FindConflict(const Snapshot& before, const Snapshot& now, const Footprint& footprint,
                          const std::string& time);
 
+// Whether a query of the table could, at some time between the two, have given other rows or
+// columns than at the first.
+bool MayHaveChangedRows(const Timeline& before, const Timeline& now);
+
 // Whether two commits may log entries of one key in such an index although they share no file
 // group. Hudi 1.x lets the later instant win, so that one must also complete later.
 bool NeedsCommitsInOrder(IndexKind kind);

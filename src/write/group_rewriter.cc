@@ -10,6 +10,7 @@
 #include "format/orc/orc_format.h"
 #include "merge/merged_slice.h"
 #include "write/base_file_writer.h"
+#include "write/cdc_writer.h"
 
 namespace parka {
 namespace {
@@ -52,7 +53,7 @@ class Rewriter {
         slice_(context.snapshot(), plan.slice, *schema_, context.executor()),
         bloom_rows_(context.snapshot(), slice_.base(), KeepsKeys()) {}
 
-  void Run() {
+  void Run(CdcMode cdc_mode) {
     std::vector<std::span<const RowRef>> new_groups = staged_.CutIntoRowGroups(plan_.inserts);
     const size_t own_groups = new_groups.size();
     std::ranges::copy(staged_.CutIntoRowGroups(inserts_), std::back_inserter(new_groups));
@@ -60,6 +61,11 @@ class Rewriter {
     BaseFileWriter writer(context_, plan_.slice.group.partition);
     if (plan_.slice.base || !plan_.slice.logs.empty()) {
       writer.Continue(plan_, LogsAddKeys() ? nullptr : slice_.base());
+      if (cdc_mode != CdcMode::kNone) {
+        writer.AfterClosing([this, cdc_mode](WriteStat& stat) {
+          WriteCdcLog(context_, cdc_mode, {staged_, plan_, inserts_, slice_}, stat);
+        });
+      }
     } else {
       writer.Begin(plan_.slice.group.file_id);
     }
@@ -113,6 +119,7 @@ class Rewriter {
     return context_.Stamp(*staged_.Gather(refs), "", "");
   }
 
+  // Without the columns that an update leaves as they are.
   BatchPtr NewVersions(std::span<const RowChange> updates) const {
     std::vector<RowRef> refs(updates.size());
     std::ranges::transform(updates, refs.begin(), &RowChange::row);
@@ -140,7 +147,8 @@ class Rewriter {
         const std::vector<std::int32_t> targets = RowsOf(updates, begin);
         arrow::ArrayVector columns = rows->columns();
         for (int i = 0; i < schema_->num_fields(); ++i) {
-          if (IsEdited(i)) columns[i] = Replace(columns[i], targets, *versions->column(i));
+          const ArrayPtr values = versions->GetColumnByName(schema_->field(i)->name());
+          if (values && IsEdited(i)) columns[i] = Replace(columns[i], targets, *values);
         }
         rows = arrow::RecordBatch::Make(schema_, end - begin, std::move(columns));
       }
@@ -196,7 +204,8 @@ class Rewriter {
       std::vector<ColumnEdit> edits;
       if (IsEdited(i) && field->name() != key_column) {
         if (slice_.logs()) edits.push_back(slice_.logs()->EditOf(*field, begin, end));
-        if (versions) edits.push_back({RowsOf(updates, begin), versions->column(i)});
+        if (ArrayPtr values = versions ? versions->GetColumnByName(field->name()) : nullptr)
+          edits.push_back({RowsOf(updates, begin), std::move(values)});
         std::erase_if(edits, [](const ColumnEdit& edit) { return edit.rows.empty(); });
       }
 
@@ -261,8 +270,8 @@ class Rewriter {
 }  // namespace
 
 void RewriteGroup(WriteContext& context, const StagedRows& staged, const GroupPlan& plan,
-                  std::span<const RowRef> inserts) {
-  Rewriter(context, staged, plan, inserts).Run();
+                  std::span<const RowRef> inserts, CdcMode cdc_mode) {
+  Rewriter(context, staged, plan, inserts).Run(cdc_mode);
 }
 
 }  // namespace parka

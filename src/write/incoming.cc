@@ -34,24 +34,33 @@ ArrayPtr CountFrom(std::int64_t first, std::int64_t count) {
 
 }  // namespace
 
+bool IgnoresPartitions(const Snapshot& snapshot, const arrow::Schema& columns, Intent intent) {
+  if (!snapshot.table().index_settings().is_global()) return false;
+  const auto is_missing = [&](const std::string& path) { return !FindField(columns, path); };
+  return intent == Intent::kDelete ||
+         (intent == Intent::kUpdate &&
+          std::ranges::any_of(snapshot.keys().partition_fields(), is_missing));
+}
+
 Incoming::Incoming(ConformedSource& source, const Snapshot& snapshot, Intent intent,
-                   std::string source_name)
+                   std::string source_name, bool takes_null_keys)
     : source_(source),
       snapshot_(snapshot),
       intent_(intent),
       source_name_(std::move(source_name)),
+      takes_null_keys_(takes_null_keys),
       stages_record_keys_(snapshot.table().index_settings().is_bucketed() ||
                           (intent != Intent::kAppend && !snapshot.keys().IntegerKeyColumn())),
-      stages_delete_flags_(intent == Intent::kMerge),
-      stages_places_(intent == Intent::kMerge && snapshot.table().index_settings().is_global() &&
+      stages_delete_flags_(intent == Intent::kMerge || intent == Intent::kUpdate),
+      stages_places_(stages_delete_flags_ && snapshot.table().index_settings().is_global() &&
                      !snapshot.keys().partition_fields().empty()),
-      ignores_partitions_(intent == Intent::kDelete &&
-                          snapshot.table().index_settings().is_global()) {
+      ignores_partitions_(IgnoresPartitions(snapshot, *source.schema(), intent)) {
+  const bool has_whole_rows = intent == Intent::kAppend || intent == Intent::kMerge;
   RequireColumns(snapshot.keys().key_fields(), "key");
   if (!ignores_partitions_) RequireColumns(snapshot.keys().partition_fields(), "partition");
   const std::vector<std::string>& ordering =
       snapshot.table().config().merge_rules().ordering_fields;
-  if (intent != Intent::kDelete || std::ranges::any_of(ordering, [&](const std::string& path) {
+  if (has_whole_rows || std::ranges::any_of(ordering, [&](const std::string& path) {
         return FindField(*source.schema(), path) != nullptr;
       })) {
     RequireColumns(ordering, "ordering");
@@ -63,7 +72,7 @@ Incoming::Incoming(ConformedSource& source, const Snapshot& snapshot, Intent int
       Fail(ErrorCode::kInvalidArgument, "give both ", property::kDeleteField, " and ",
            property::kDeleteMarker);
     }
-    RequireColumns({rules.delete_field}, "delete marker");
+    if (has_whole_rows) RequireColumns({rules.delete_field}, "delete marker");
   }
 
   arrow::FieldVector fields = source.schema()->fields();
@@ -76,11 +85,14 @@ Incoming::Incoming(ConformedSource& source, const Snapshot& snapshot, Intent int
 void Incoming::RequireColumns(const std::vector<std::string>& paths, std::string_view role) const {
   for (const std::string& path : paths) {
     if (FindField(*source_.schema(), path)) continue;
+    const std::string needed =
+        Concat(" need the key",
+               snapshot_.table().index_settings().is_global() ? "" : " and partition", " columns");
     Fail(ErrorCode::kInvalidInput, source_name_, " lacks the ", role, " column ", Quote(path),
          intent_ == Intent::kDelete
-             ? Concat(". Rows to delete need the key", ignores_partitions_ ? "" : " and partition",
-                      " columns; or delete by a filter instead")
-             : "");
+             ? ". Rows to delete" + needed + "; or delete by a filter instead"
+         : intent_ == Intent::kUpdate ? ". Rows to update" + needed
+                                      : "");
   }
 }
 
@@ -103,10 +115,11 @@ ArrayPtr Incoming::RecordKeys(const ConformedBatch& batch) const {
   if (intent_ == Intent::kAppend) return Nulls(arrow::utf8(), batch.rows->num_rows());
   if (!batch.record_key) {
     Fail(ErrorCode::kInvalidInput, source_name_, " lacks the column ", kRecordKeyColumn,
-         ", and the table has no other key. Read the rows with their meta columns, or delete by a "
-         "filter");
+         ", and the table has no other key. Read the rows with their meta columns",
+         intent_ == Intent::kUpdate ? "" : ", or delete by a filter");
   }
   for (std::int64_t row = 0; row < batch.rows->num_rows(); ++row) {
+    if (takes_null_keys_ && batch.record_key->IsNull(row)) continue;
     if (static_cast<const arrow::StringArray&>(*batch.record_key).GetView(row).empty()) {
       Fail(ErrorCode::kInvalidInput, batch.name_row(row), ", column ", kRecordKeyColumn,
            ": the key is missing. Insert new rows without that column");
@@ -156,7 +169,8 @@ std::optional<IncomingBatch> Incoming::Next() {
     }
     CheckOrdering(*batch);
     if (stages_delete_flags_)
-      columns.push_back(flags && intent_ == Intent::kMerge ? flags : Nulls(arrow::boolean(), rows));
+      columns.push_back(flags && intent_ != Intent::kAppend ? flags
+                                                            : Nulls(arrow::boolean(), rows));
     if (stages_places_) columns.push_back(CountFrom(rows_read_ - rows, rows));
     return IncomingBatch{arrow::RecordBatch::Make(schema_, rows, std::move(columns)),
                          ignores_partitions_

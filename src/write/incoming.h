@@ -21,7 +21,12 @@ enum class Intent : std::uint8_t {
   kAppend,  // rows are added without a look at their keys; marked deletes are dropped
   kMerge,   // rows are matched by key
   kDelete,  // the same, and every row is a delete
+  kUpdate,  // as kMerge, but the rows may lack columns, and those of unknown keys are dropped
 };
+
+// Whether rows with these columns go to whichever partition holds their key. They are all staged
+// under the path "".
+bool IgnoresPartitions(const Snapshot& snapshot, const arrow::Schema& columns, Intent intent);
 
 struct IncomingBatch {
   BatchPtr rows;
@@ -30,9 +35,10 @@ struct IncomingBatch {
 
 class Incoming {
  public:
-  // `snapshot` has the schema being written. Both must outlive this.
+  // `snapshot` has the schema being written. Both must outlive this. With `takes_null_keys`, a null
+  // `_hoodie_record_key` stands for a new row of a table without a key.
   Incoming(ConformedSource& source, const Snapshot& snapshot, Intent intent,
-           std::string source_name);
+           std::string source_name, bool takes_null_keys = false);
 
   const SchemaPtr& schema() const { return schema_; }
   // A bad key, partition or ordering value throws kInvalidInput, naming its row.
@@ -55,10 +61,10 @@ class Incoming {
   const Snapshot& snapshot_;
   Intent intent_;
   const std::string source_name_;
+  const bool takes_null_keys_;
   const bool stages_record_keys_;
   const bool stages_delete_flags_;
   const bool stages_places_;
-  // Deletes under a global index, which are all staged under the path "".
   const bool ignores_partitions_;
   SchemaPtr schema_;
   std::int64_t rows_read_ = 0;

@@ -8,9 +8,12 @@
 #include <array>
 
 #include "base/error.h"
+#include "cdc/cdc_log.h"
 #include "format/avro/arrow_schema.h"
+#include "format/avro/schema.h"
 #include "format/meta_columns.h"
 #include "merge/base_lookup.h"
+#include "write/partial_rows.h"
 
 namespace parka {
 namespace {
@@ -34,6 +37,16 @@ LogFileName NextLogName(const WriteContext& context, const FileSlice& slice) {
       name.version = std::max(name.version, log.name.version + 1);
   }
   return name;
+}
+
+// The Avro record `schema_json` with only its meta columns and `columns`.
+std::string PartialSchema(const std::string& schema_json, const arrow::Schema& columns) {
+  const avro::Schema whole(schema_json);
+  avro::Type record = whole.root();
+  std::erase_if(record.fields, [&](const avro::Field& field) {
+    return !IsMetaColumn(field.name) && !columns.GetFieldByName(field.name);
+  });
+  return avro::PrintSchema(record);
 }
 
 template <typename Builder>
@@ -89,7 +102,8 @@ DeletedKeys KeysOf(const WriteContext& context, const StagedRows& staged,
 
 }  // namespace
 
-LogFileWriter::LogFileWriter(WriteContext& context, const FileSlice& slice)
+LogFileWriter::LogFileWriter(WriteContext& context, const FileSlice& slice,
+                             const SchemaPtr& columns)
     : context_(context),
       slice_(slice),
       schema_(avro::AddMetaColumns(context.snapshot().avro_schema())) {
@@ -100,15 +114,20 @@ LogFileWriter::LogFileWriter(WriteContext& context, const FileSlice& slice)
            .path = slice.PathOf(name),
            .prev_commit = name.instant};
   WriteStat::Log& log_stat = stat_.log.emplace(WriteStat::Log{.version = name.version});
-  if (!one_writer) {
-    if (slice.base && slice.base->instant == name.instant)
-      log_stat.base_file = slice.base->ToString();
-    for (const LogFile& log : slice.logs) {
-      if (log.name.instant == name.instant) log_stat.files.push_back(log.name.ToString());
-    }
+  // Hudi takes the rows before a logged change from the files that are named here.
+  const bool names_all = CdcModeOf(context.snapshot().table().config()) != CdcMode::kNone;
+  const auto is_named = [&](const std::string& instant) {
+    return names_all || (!one_writer && instant == name.instant);
+  };
+  if (slice.base && is_named(slice.base->instant)) log_stat.base_file = slice.base->ToString();
+  for (const LogFile& log : slice.logs) {
+    if (is_named(log.name.instant)) log_stat.files.push_back(log.name.ToString());
   }
   log_stat.files.push_back(name.ToString());
-  if (const auto* index = context.snapshot().table().indexes().Find(IndexKind::kColumnStats)) {
+  if (columns && columns->num_fields() < context.snapshot().schema()->num_fields()) {
+    partial_schema_ = PartialSchema(schema_, *columns);
+  } else if (const auto* index =
+                 context.snapshot().table().indexes().Find(IndexKind::kColumnStats)) {
     summaries_ = std::make_unique<SummaryCollector>(index->columns);
   }
   file_ = context.transaction().CreateFile(stat_.partition, name.ToString(),
@@ -133,7 +152,15 @@ LogBlock LogFileWriter::DataBlock(const arrow::RecordBatch& rows,
   const bool parquet = context_.settings().parquet_log_blocks;
   LogBlock block =
       StartBlock(parquet ? LogBlockType::kParquetData : LogBlockType::kAvroData, positions);
-  block.content = parquet ? context_.encoder().EncodeFile(rows) : EncodeAvroBlock(rows, schema_);
+  if (partial_schema_.empty()) {
+    block.content = parquet ? context_.encoder().EncodeFile(rows) : EncodeAvroBlock(rows, schema_);
+    return block;
+  }
+  block.headers[LogHeader::kSchema] = partial_schema_;
+  block.headers[LogHeader::kIsPartial] = "true";
+  block.content =
+      parquet ? ParquetEncoder(rows.schema(), context_.settings().compression).EncodeFile(rows)
+              : EncodeAvroBlock(rows, partial_schema_);
   return block;
 }
 
@@ -167,12 +194,27 @@ void WriteLog(WriteContext& context, const StagedRows& staged, const GroupPlan& 
   const std::vector<RowRef> placed = RefsOf(in_base);
   std::vector<RowRef> unplaced = RefsOf(log_only);
   unplaced.insert(unplaced.end(), plan.inserts.begin(), plan.inserts.end());
+  // Only an update lacks columns, and it has no inserts.
+  const SchemaPtr columns = ColumnsToLog(context.snapshot(), *staged.schema(), plan);
+  const SchemaPtr missing = MissingColumns(*columns, *staged.schema());
+  std::optional<MergedSlice> stored;
+  if (!plan.updates.empty() && missing->num_fields() > 0)
+    stored.emplace(context.snapshot(), plan.slice, *missing, context.executor());
   std::vector<std::pair<std::span<const RowRef>, std::span<const RowChange>>> data_blocks;
-  for (const std::span<const RowRef> rows : staged.CutIntoRowGroups(placed)) {
-    data_blocks.emplace_back(rows, in_base.subspan(rows.data() - placed.data(), rows.size()));
-  }
-  for (const std::span<const RowRef> rows : staged.CutIntoRowGroups(unplaced)) {
-    data_blocks.emplace_back(rows, std::span<const RowChange>());
+  const auto add_completed = [&](std::span<const RowRef> refs, std::span<const RowChange> changes) {
+    for (const auto some : CutForCompletion(context.settings(), staged, *stored, changes))
+      data_blocks.emplace_back(refs.subspan(some.data() - changes.data(), some.size()), some);
+  };
+  if (stored) {
+    add_completed(placed, in_base);
+    add_completed(unplaced, log_only);
+  } else {
+    for (const std::span<const RowRef> rows : staged.CutIntoRowGroups(placed)) {
+      data_blocks.emplace_back(rows, in_base.subspan(rows.data() - placed.data(), rows.size()));
+    }
+    for (const std::span<const RowRef> rows : staged.CutIntoRowGroups(unplaced)) {
+      data_blocks.emplace_back(rows, std::span<const RowChange>());
+    }
   }
   std::vector<std::span<const RowDelete>> delete_blocks;
   for (std::span<const RowDelete> rest : SplitAt(plan.base_rows, plan.deletes)) {
@@ -181,14 +223,16 @@ void WriteLog(WriteContext& context, const StagedRows& staged, const GroupPlan& 
     }
   }
 
-  LogFileWriter writer(context, plan.slice);
+  LogFileWriter writer(context, plan.slice, columns);
   Sequencer<LogBlock> in_order([&](const LogBlock& block) { writer.Append(block); });
   context.executor().ParallelFor(data_blocks.size() + delete_blocks.size(), [&](size_t job) {
     if (job < data_blocks.size()) {
       const FileGroupId& group = plan.slice.group;
-      const BatchPtr rows =
-          context.Stamp(*staged.Gather(data_blocks[job].first), group.partition, group.file_id);
-      return in_order.Put(job, writer.DataBlock(*rows, PositionsOf(plan, data_blocks[job].second)));
+      const auto [refs, changes] = data_blocks[job];
+      BatchPtr rows = staged.Gather(refs);
+      if (stored) rows = WithStoredColumns(*rows, *StoredRowsOf(*stored, missing, changes));
+      rows = context.Stamp(*rows, group.partition, group.file_id);
+      return in_order.Put(job, writer.DataBlock(*rows, PositionsOf(plan, changes)));
     }
     const std::span<const RowDelete> deletes = delete_blocks[job - data_blocks.size()];
     in_order.Put(job,

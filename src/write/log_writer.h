@@ -18,12 +18,13 @@ namespace parka {
 // The next log file of a slice. The const methods are thread-safe.
 class LogFileWriter {
  public:
-  // `slice` is the group's latest, and must outlive this.
-  LogFileWriter(WriteContext& context, const FileSlice& slice);
+  // `slice` is the group's latest, and must outlive this. Given only some of the table's `columns`,
+  // it writes partial updates.
+  LogFileWriter(WriteContext& context, const FileSlice& slice, const SchemaPtr& columns = nullptr);
 
-  // `rows` has the stored schema. From version 8 on a block carries `positions`, those of its rows
-  // in the base file, so that readers need not match keys; give none for rows that it lacks.
-  // A block must not hold both kinds.
+  // `rows` has the meta columns and those. From version 8 on a block carries `positions`, those of
+  // its rows in the base file, so that readers need not match keys; give none for rows that it
+  // lacks. A block must not hold both kinds.
   LogBlock DataBlock(const arrow::RecordBatch& rows, std::span<const std::int64_t> positions) const;
   LogBlock DeleteBlock(const DeletedKeys& deletes, std::span<const std::int64_t> positions) const;
 
@@ -38,9 +39,10 @@ class LogFileWriter {
   WriteContext& context_;
   const FileSlice& slice_;
   const std::string schema_;
+  std::string partial_schema_;  // empty for whole rows
   WriteStat stat_;
   std::unique_ptr<OutputFile> file_;
-  std::unique_ptr<SummaryCollector> summaries_;  // null without column statistics
+  std::unique_ptr<SummaryCollector> summaries_;  // null without column statistics, or whole rows
 };
 
 // The ordering column of logged deletes, of `type`, which is int32 or int64. Nullopt stands for a

@@ -112,7 +112,7 @@ SourceHints HintsFor(const TableContext& context, const Snapshot* snapshot) {
 
 Commit WriteRows(const TableContext& context, RowSource& source, const WriteRequest& request) {
   if (request.create_if_missing && request.operation != Operation::kDelete &&
-      !TableConfig::Load(*context.storage)) {
+      request.operation != Operation::kUpdate && !TableConfig::Load(*context.storage)) {
     NewTable table(context);
     if (table.is_missing()) {
       ConformedSource conformed(source, HintsFor(context, nullptr), {});
@@ -127,6 +127,22 @@ Commit WriteRows(const TableContext& context, RowSource& source, const WriteRequ
   }
   WriteSession session(context, request.finish_plan);
   return WriteSource(session, source, request);
+}
+
+Commit RunStatement(const TableContext& context, const Statement& statement) {
+  if (statement.partitions && statement.operation != Operation::kOverwritePartitions) {
+    Fail(ErrorCode::kInvalidArgument, "only an overwrite of partitions takes a list of partitions");
+  }
+  WriteSession session(context, statement.finish_plan);
+  return session.PersistWithReads([&] {
+    const Input input = statement.evaluate();
+    WriteRequest request{.operation = statement.operation,
+                         .takes_null_keys = statement.operation == Operation::kUpsert};
+    if (statement.partitions) request.partitions = statement.partitions();
+    // The input may have columns that the session has not seen.
+    session.CheckReads();
+    return WriteSource(session, input.source(), request);
+  });
 }
 
 Commit DeleteRows(const TableContext& context, const Selection& where,

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "cdc/cdc_log.h"
 #include "index/key_locator.h"
 #include "write/bucket_placement.h"
 #include "write/loader.h"
@@ -80,6 +81,7 @@ void FillSmallFile(const TableState& table, PartitionPlan& plan) {
   std::pair<bool, std::int64_t> best_cost;
   for (GroupPlan& group : plan.groups) {
     if (table.timeline().IsInPlan(group.slice.group)) continue;
+    if (!group.rewrite && !CanLogRewrite(table.config(), group.slice)) continue;
     const std::pair cost(!group.rewrite, SizeOf(table.storage(), group.slice).total());
     if (cost.second < small && (best == nullptr || cost < best_cost)) {
       best = &group;
@@ -107,6 +109,7 @@ class ScopePlanner {
       inserts_[0] = job_.staged.RefsOf(first_);
       planned_.effective_rows = std::ssize(inserts_[0]);
     } else {
+      if (job_.options.takes_null_keys) AddRowsWithoutKeys();
       MergeInPasses();
     }
     planned_.partitions = CollectPlans();
@@ -161,10 +164,23 @@ class ScopePlanner {
     }
   }
 
+  // Rows whose keys are yet to be generated compete with none.
+  void AddRowsWithoutKeys() {
+    for (size_t i = 0; i < inserts_.size(); ++i) {
+      for (const RowRef row : job_.staged.RefsOf(first_ + i)) {
+        if (!job_.columns.KeysOf(row).IsNull(row.row) || job_.columns.IsDelete(row)) continue;
+        inserts_[i].push_back(row);
+        ++planned_.effective_rows;
+      }
+    }
+  }
+
   std::vector<PlacedRow> RowsOfPass(std::uint64_t pass, std::uint64_t passes) const {
+    const bool takes_null_keys = job_.options.takes_null_keys;
     std::vector<PlacedRow> rows;
     for (size_t partition = first_; partition < first_ + inserts_.size(); ++partition) {
       for (const RowRef row : job_.staged.RefsOf(partition)) {
+        if (takes_null_keys && job_.columns.KeysOf(row).IsNull(row.row)) continue;
         if (passes > 1 && job_.columns.Hash(row) % passes != pass) continue;
         rows.push_back({row, static_cast<std::uint32_t>(partition)});
       }
@@ -216,11 +232,12 @@ class ScopePlanner {
     std::vector<KeyFate> fates(batch.size());
     for (size_t i = 0; i < matches.size(); ++i)
       TakeChanges(*candidates[i].slice, matches[i], fates);
-    for (size_t i = 0; i < matches.size(); ++i)
+    const bool adds_keys = job_.options.intent != Intent::kUpdate;
+    for (size_t i = 0; adds_keys && i < matches.size(); ++i)
       Revive(*candidates[i].slice, matches[i], batch, fates);
     for (std::uint32_t key = 0; key < batch.size(); ++key) {
       const KeyFate fate = fates[key];
-      const bool adds_row = fate.is_new() && !batch.IsDelete(key);
+      const bool adds_row = fate.is_new() && !batch.IsDelete(key) && (adds_keys || fate.moved_out);
       const PlacedRow& winner = batch.Winner(key);
       if (adds_row && !fate.revived) inserts_[winner.partition - first_].push_back(winner.row);
       if (adds_row && fate.moved_out) ++planned_.moved_rows;
@@ -232,6 +249,7 @@ class ScopePlanner {
     GroupPlan& group = changed_[&slice];
     group.base_rows = match.base_rows;
     group.rewrite = group.rewrite || match.cannot_log;
+    group.needs_whole_rows = group.needs_whole_rows || match.needs_whole_rows;
     return group;
   }
 

@@ -29,6 +29,8 @@ struct PlanOptions {
   std::vector<std::string> sort_by;
   // If set, only these of the rows that the keys match are changed, and no index is asked.
   const RowPositions* only = nullptr;
+  // A staged row without a record key is new, and gets a generated one.
+  bool takes_null_keys = false;
 };
 
 struct PlannedWrite {

@@ -7,7 +7,10 @@
 namespace parka {
 
 StagedKeys::StagedKeys(const Snapshot& snapshot, const StagedRows& staged, Intent intent)
-    : staged_(staged), intent_(intent), reader_(snapshot) {
+    : staged_(staged),
+      intent_(intent),
+      reader_(snapshot),
+      has_partitions_(!IgnoresPartitions(snapshot, *staged.schema(), intent)) {
   if (intent == Intent::kAppend) return;
   if (reader_.is_integer() && snapshot.keys().NamesItsFields()) {
     integer_key_prefix_ = snapshot.keys().key_fields()[0] + ":";
@@ -72,7 +75,8 @@ std::string ReducedBatch::RecordKey(std::uint32_t key) const {
 }
 
 const std::string* ReducedBatch::Destination(std::uint32_t key) const {
-  return IsDelete(key) ? nullptr : &columns_.staged().PathOf(winners_[key].partition);
+  if (IsDelete(key) || !columns_.has_partitions()) return nullptr;
+  return &columns_.staged().PathOf(winners_[key].partition);
 }
 
 }  // namespace parka

@@ -22,8 +22,10 @@ class StagedKeys {
 
   const StagedRows& staged() const { return staged_; }
   const KeyReader& reader() const { return reader_; }
-  // Rows to delete may come without.
+  // Rows to delete or update may come without.
   bool has_ordering() const { return has_ordering_; }
+  // Whether the partition that a row is staged in is the one that it belongs in.
+  bool has_partitions() const { return has_partitions_; }
 
   // Those of the row's batch.
   const KeyColumn& KeysOf(RowRef row) const { return batches_[row.batch].keys; }
@@ -46,6 +48,7 @@ class StagedKeys {
   const StagedRows& staged_;
   const Intent intent_;
   const KeyReader reader_;
+  const bool has_partitions_;
   std::string integer_key_prefix_;
   std::vector<Batch> batches_;
   bool has_ordering_ = false;

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "table/column_names.h"
 #include "write/loader.h"
+#include "write/partial_rows.h"
 #include "write/planned_write.h"
 #include "write/staged_source.h"
 
@@ -20,17 +21,21 @@ namespace parka {
 namespace {
 
 // Hudi's WriteOperationType names, in the order of Operation.
-constexpr std::array<const char*, 6> kOperationNames = {
-    "UPSERT", "INSERT", "BULK_INSERT", "DELETE", "INSERT_OVERWRITE_TABLE", "INSERT_OVERWRITE"};
+constexpr std::array<const char*, 7> kOperationNames = {
+    "UPSERT",           "INSERT", "BULK_INSERT", "DELETE", "INSERT_OVERWRITE_TABLE",
+    "INSERT_OVERWRITE", "UPSERT"};
 
 bool IsOverwrite(Operation operation) {
   return operation == Operation::kOverwriteTable || operation == Operation::kOverwritePartitions;
 }
 
+// Otherwise it only names stored rows, and cannot change the table's columns.
+bool BringsWholeRows(Operation operation) {
+  return operation != Operation::kDelete && operation != Operation::kUpdate;
+}
+
 std::vector<std::string> SortColumns(const Snapshot& snapshot, const WriteRequest& request) {
-  const bool loads = request.operation != Operation::kUpsert &&
-                     request.operation != Operation::kInsert &&
-                     request.operation != Operation::kDelete;
+  const bool loads = request.operation == Operation::kBulkInsert || IsOverwrite(request.operation);
   if (!loads && !request.sort_by.empty()) {
     Fail(ErrorCode::kInvalidArgument, "only a bulk insert or an overwrite can sort its rows");
   }
@@ -56,15 +61,18 @@ PlanOptions PlanOptionsFor(const WriteRequest& request, const Snapshot& snapshot
   const Operation operation = request.operation;
   PlanOptions options{
       .intent = Intent::kAppend,
-      .locate = operation == Operation::kUpsert || operation == Operation::kDelete,
+      .locate = operation == Operation::kUpsert || !BringsWholeRows(operation),
       .fill_small_files = operation == Operation::kUpsert ||
                           (operation == Operation::kInsert && !snapshot.commits().empty()),
       .replaces_partitions = IsOverwrite(operation),
-      .sort_by = SortColumns(snapshot, request)};
+      .sort_by = SortColumns(snapshot, request),
+      .takes_null_keys = request.takes_null_keys && snapshot.keys().key_fields().empty()};
   const bool combines =
       snapshot.table().settings().combine_before_insert && !snapshot.keys().key_fields().empty();
   if (operation == Operation::kDelete) {
     options.intent = Intent::kDelete;
+  } else if (operation == Operation::kUpdate) {
+    options.intent = Intent::kUpdate;
   } else if (options.locate || combines) {
     options.intent = Intent::kMerge;
   }
@@ -94,13 +102,14 @@ Commit ConformAndWrite(WriteSession& session, RowSource& source, const WriteRequ
                        bool null_for_missing_columns) {
   const Snapshot& stored = session.stored();
   const bool deletes = request.operation == Operation::kDelete;
-  if (deletes && stored.schema()->num_fields() == 0) return {};
+  if (!BringsWholeRows(request.operation) && stored.schema()->num_fields() == 0) return {};
   SourceHints hints = HintsFor(session.turn().context(), &stored);
   if (deletes && stored.table().index_settings().is_global()) hints.partition_columns.clear();
-  ConformedSource conformed(
-      source, hints,
-      {.purpose = deletes ? ConformOptions::Purpose::kKeys : ConformOptions::Purpose::kRows,
-       .null_for_missing_columns = null_for_missing_columns});
+  ConformOptions options{.null_for_missing_columns = null_for_missing_columns};
+  if (deletes) options.purpose = ConformOptions::Purpose::kKeys;
+  if (request.operation == Operation::kUpdate)
+    options.purpose = ConformOptions::Purpose::kSomeColumns;
+  ConformedSource conformed(source, hints, options);
   return WriteConformed(session, conformed, source.Name(), request);
 }
 
@@ -116,7 +125,7 @@ class RowWrite {
         encoding_(session.encoding()),
         changes_schema_(session.changes_schema()),
         options_(PlanOptionsFor(request, *opened_)),
-        incoming_(source, *opened_, options_.intent, source_name),
+        incoming_(source, *opened_, options_.intent, source_name, options_.takes_null_keys),
         name_(NameOperation(session.settings(),
                             kOperationNames[static_cast<size_t>(request.operation)])) {}
 
@@ -124,7 +133,8 @@ class RowWrite {
     session_.ShowProgress("reading", "rows", 0, [this] { return incoming_.rows_read(); });
     std::optional<IncomingBatch> batch = incoming_.Next();
     const bool empties = request_.operation == Operation::kOverwriteTable ||
-                         (IsOverwrite(request_.operation) && incoming_.rows_read() > 0);
+                         (IsOverwrite(request_.operation) && incoming_.rows_read() > 0) ||
+                         !request_.partitions.empty();
     if (!batch && !empties) return {.skipped = incoming_.rows_read()};
     if (batch && CanStream(options_, *opened_)) {
       if (const auto commit = session_.Persist([&] { return Stream(*batch); })) return *commit;
@@ -138,11 +148,11 @@ class RowWrite {
 
  private:
   SnapshotPtr UseSchemaOf(const ConformedSource& source) const {
-    const bool deletes = request_.operation == Operation::kDelete;
     const bool fits = session_.Persist([&] {
       if (session_.stored().avro_schema() != stored_schema_) return false;
       CheckTakesRows();
-      session_.UseSchema(deletes ? *session_.stored().schema() : *source.schema());
+      session_.UseSchema(BringsWholeRows(request_.operation) ? *source.schema()
+                                                             : *session_.stored().schema());
       return true;
     });
     if (!fits)
@@ -171,6 +181,16 @@ class RowWrite {
     return session_.encoding() == encoding_;
   }
 
+  // Those of the request that the table has.
+  std::set<std::string> NamedPartitions() const {
+    if (request_.partitions.empty()) return {};
+    const std::vector<std::string> known = session_.Partitions();
+    std::set<std::string> named(request_.partitions.begin(), request_.partitions.end());
+    std::erase_if(
+        named, [&](const std::string& path) { return !std::ranges::binary_search(known, path); });
+    return named;
+  }
+
   // All but its files. `staged` may be null.
   WriteSession::Change NewChange(const StagedRows* staged) const {
     WriteSession::Change change{.operation = name_};
@@ -179,7 +199,9 @@ class RowWrite {
         return session_.GroupsOf({all.begin(), all.end()});
       };
     } else if (request_.operation == Operation::kOverwritePartitions) {
-      change.replaces = [this, staged](std::set<std::string> partitions) {
+      change.replaces = [this, staged,
+                         named = NamedPartitions()](std::set<std::string> partitions) {
+        partitions.insert(named.begin(), named.end());
         partitions.insert(incoming_.partitions_with_deletes().begin(),
                           incoming_.partitions_with_deletes().end());
         // A partition of the input gets no file if all its rows lose to those of another.
@@ -209,15 +231,46 @@ class RowWrite {
     return commit;
   }
 
+  // These two give nullopt if the session was reopened.
+  std::optional<Commit> CommitPlan(const StagedRows& staged, PlannedWrite planned) {
+    if (ClearTheWay(session_, planned)) return std::nullopt;
+    return CommitPlanned(session_, NewChange(&staged), staged, options_, std::move(planned));
+  }
+
+  // The rows hold stored values, so each try stages them anew.
+  std::optional<Commit> CommitAsWholeRows(const StagedRows& staged, PlannedWrite of_update) {
+    const std::unique_ptr<StagedRows> whole =
+        StageWholeRows(session_.snapshot(), staged, of_update, session_.executor());
+    of_update.partitions.clear();
+    const PlanOptions upsert;
+    PlannedWrite planned = PlanInSession(session_, *whole, upsert);
+    if (ClearTheWay(session_, planned)) return std::nullopt;
+    // It depends on the keys that it skips too.
+    WriteSession::Change change = NewChange(nullptr);
+    change.footprint =
+        Footprint{.matched = std::move(of_update.matched),
+                  .has_key_in = [&](const Snapshot& now, const FileGroups& groups) {
+                    return HasKeyIn(now, staged, options_, groups, session_.executor());
+                  }};
+    return CommitPlanned(session_, std::move(change), *whole, upsert, std::move(planned));
+  }
+
   Commit WriteStaged(const StagedRows& staged) {
     while (Prepare()) {
+      if (request_.operation == Operation::kOverwritePartitions && incoming_.rows_read() == 0 &&
+          session_.GroupsOf(NamedPartitions()).empty()) {
+        return {};
+      }
       PlannedWrite planned = PlanInSession(session_, staged, options_);
-      if (ClearTheWay(session_, planned)) continue;
       const std::int64_t skipped = incoming_.rows_read() - planned.effective_rows;
-      Commit commit =
-          CommitPlanned(session_, NewChange(&staged), staged, options_, std::move(planned));
-      commit.skipped = skipped;
-      return commit;
+      const bool moves_partial_rows = request_.operation == Operation::kUpdate &&
+                                      NeedsWholeRows(session_.snapshot(), staged, planned);
+      std::optional<Commit> commit = moves_partial_rows
+                                         ? CommitAsWholeRows(staged, std::move(planned))
+                                         : CommitPlan(staged, std::move(planned));
+      if (!commit) continue;
+      commit->skipped = skipped;
+      return *commit;
     }
     if (IsOverwrite(request_.operation) && !incoming_.partitions_with_deletes().empty())
       throw Overtaken(opened_->table().storage(), "another writer changed the columns");
@@ -251,7 +304,10 @@ std::string NameOperation(const Settings& settings, const std::string& name) {
 }
 
 Commit WriteSource(WriteSession& session, RowSource& source, const WriteRequest& request) {
-  return ConformAndWrite(session, source, request, session.settings().null_for_missing_columns);
+  // In an update, a null for a column that only some of the files lack would erase stored values.
+  return ConformAndWrite(
+      session, source, request,
+      session.settings().null_for_missing_columns && request.operation != Operation::kUpdate);
 }
 
 Commit WriteConformed(WriteSession& session, ConformedSource& source,

@@ -20,6 +20,14 @@ bool HasRepeatedKey(const std::vector<KeyMatch>& matches) {
   return std::ranges::adjacent_find(keys) != keys.end();
 }
 
+bool HasPartialBlocks(const Snapshot& snapshot, const FileSlice& slice) {
+  return snapshot.table().config().version() >= 8 &&
+         std::ranges::any_of(SelectLogBlocks(snapshot, slice, /*lazily=*/true),
+                             [](const SliceBlock& entry) {
+                               return entry.block.Header(LogHeader::kIsPartial) == "true";
+                             });
+}
+
 MergedSlice Open(const Snapshot& snapshot, const ReducedBatch& batch, const Candidate& candidate,
                  Executor& executor) {
   const arrow::Schema no_columns{arrow::FieldVector()};
@@ -37,6 +45,7 @@ class Matcher {
         columns_(batch.columns()),
         options_(options),
         executor_(executor),
+        files_(*candidate.slice),
         partition_(candidate.slice->group.partition),
         slice_(Open(snapshot, batch, candidate, executor)),
         event_time_(config_.merge_rules().event_time),
@@ -58,6 +67,7 @@ class Matcher {
       }
       const LogEntry* entry =
           slice_.logs() != nullptr ? slice_.logs()->At(match.position) : nullptr;
+      if (entry != nullptr && !entry->applies) found_.needs_whole_rows = true;
       if (entry != nullptr && entry->applies) {
         MeetLogEntry(match, *entry);
       } else if (competes_ || logs_ordering_) {
@@ -67,6 +77,10 @@ class Matcher {
       }
     }
     if (!in_base.empty()) MeetBaseRows(in_base);
+    // Once it has met a partial update, Hudi 1.1 fails on a row after a delete under commit time.
+    if (!event_time_ && !found_.graves.empty() && HasPartialBlocks(snapshot_, files_)) {
+      for (SliceMatch::Grave& grave : found_.graves) grave.can_log = false;
+    }
     return std::move(found_);
   }
 
@@ -145,6 +159,7 @@ class Matcher {
   const StagedKeys& columns_;
   const MatchOptions& options_;
   Executor& executor_;
+  const FileSlice& files_;
   const std::string& partition_;
   const MergedSlice slice_;
   const bool event_time_;

@@ -37,6 +37,7 @@ struct SliceMatch {
   std::int64_t base_rows = 0;
   bool cannot_log = false;  // Hudi would fold these changes wrongly
   bool updates_off_path = false;
+  bool needs_whole_rows = false;  // see GroupPlan
 };
 
 struct MatchOptions {

@@ -35,6 +35,17 @@ ArrayPtr Numbered(const std::string& prefix, std::int64_t first, std::int64_t co
   return std::make_shared<arrow::StringArray>(count, offsets_buffer, text);
 }
 
+// `given`, which may be null, with the keys of `generated` where it has none.
+ArrayPtr FillKeys(const ArrayPtr& given, const ArrayPtr& generated) {
+  if (!given || given->null_count() == given->length()) return generated;
+  std::vector<std::int32_t> rows;
+  for (std::int32_t row = 0; row < given->length(); ++row) {
+    if (given->IsNull(row)) rows.push_back(row);
+  }
+  // Text is not replaced in place.
+  return Replace(given, rows, *TakeValues(generated, rows));
+}
+
 std::unique_ptr<BaseFileFormat> FormatOf(const Snapshot& snapshot, const ParquetEncoder& encoder) {
   const TableState& table = snapshot.table();
   // A table without a schema gets no base file.
@@ -69,15 +80,14 @@ std::vector<ArrayPtr> WriteContext::VaryingColumns(const arrow::RecordBatch& sta
   if (populates_meta_columns_) {
     columns[kSeqno] = Numbered(transaction_.time() + "_0_", next_seqno_.fetch_add(rows), rows);
     // A generated key has the form of a sequence number.
-    const ArrayPtr given = staged.GetColumnByName(kRecordKeyColumn);
-    const bool generated =
-        snapshot_.keys().key_fields().empty() && (!given || given->null_count() > 0);
-    columns[kRecordKey] = generated ? columns[kSeqno] : RecordKeysOf(staged);
+    columns[kRecordKey] = snapshot_.keys().key_fields().empty()
+                              ? FillKeys(staged.GetColumnByName(kRecordKeyColumn), columns[kSeqno])
+                              : RecordKeysOf(staged);
   } else {
     for (const int column : {kCommitTime, kSeqno, kRecordKey})
       columns[column] = Nulls(arrow::utf8(), rows);
   }
-  // A bootstrap leaves out the columns whose chunks it copies.
+  // A bootstrap leaves out the columns whose chunks it copies, and an update those that stay.
   for (const FieldPtr& field : snapshot_.schema()->fields()) {
     columns.push_back(staged.GetColumnByName(field->name()));
   }
@@ -92,7 +102,16 @@ BatchPtr WriteContext::Stamp(const arrow::RecordBatch& staged, const std::string
   columns[kPartitionPath] =
       populates_meta_columns_ ? RepeatText(partition, rows) : Nulls(arrow::utf8(), rows);
   columns[kFileName] = RepeatText(file_name, rows);
-  return arrow::RecordBatch::Make(snapshot_.stored_schema(), rows, std::move(columns));
+  SchemaPtr schema = snapshot_.stored_schema();
+  if (std::ranges::find(columns, nullptr) != columns.end()) {
+    arrow::FieldVector present;
+    for (int i = 0; i < schema->num_fields(); ++i) {
+      if (columns[i]) present.push_back(schema->field(i));
+    }
+    schema = arrow::schema(std::move(present));
+    std::erase(columns, nullptr);
+  }
+  return arrow::RecordBatch::Make(std::move(schema), rows, std::move(columns));
 }
 
 EncodedRowGroup WriteContext::EncodeNew(const arrow::RecordBatch& staged) {

@@ -36,7 +36,8 @@ class WriteContext {
                        kFileName = 4;
   bool populates_meta_columns() const { return populates_meta_columns_; }
 
-  // Staged rows in the stored schema, as written by this commit.
+  // Staged rows in the stored schema, as written by this commit. Columns that they lack are left
+  // out.
   BatchPtr Stamp(const arrow::RecordBatch& staged, const std::string& partition,
                  const std::string& file_name);
   // The same, encoded. Like every row group on its way to a BaseFileWriter, it lacks the partition

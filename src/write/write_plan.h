@@ -38,6 +38,8 @@ struct GroupPlan {
   // New rows that belong to this group whatever its size, as those of a bucket do. A group that
   // does not exist yet has a slice without files.
   std::vector<RowRef> inserts;
+  // The logs hold a row that lost to the base file's. A partial update would take its values.
+  bool needs_whole_rows = false;
 };
 
 struct PartitionPlan {

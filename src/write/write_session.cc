@@ -78,7 +78,8 @@ void WritePartition(WriteContext& context, const StagedRows& staged, const Parti
     const GroupPlan& group = plan.groups[task];
     if (!group.rewrite) return WriteLog(context, staged, group);
     RewriteGroup(context, staged, group,
-                 group.takes_inserts ? plan.inserts : std::span<const RowRef>());
+                 group.takes_inserts ? plan.inserts : std::span<const RowRef>(),
+                 CdcModeOf(context.snapshot().table().config()));
   });
 }
 
@@ -140,7 +141,35 @@ WriteSession::WriteSession(const TableContext& context, FinishPlan finish_plan)
       snapshot_(stored_),
       executor_(settings().threads, [this] { return Poll(); }) {}
 
-void WriteSession::Reopen() { snapshot_ = stored_ = turn_.Open(); }
+void WriteSession::Reopen() {
+  snapshot_ = stored_ = turn_.Open();
+  CheckReads(stored_->table());
+}
+
+Commit WriteSession::PersistWithReads(const std::function<Commit()>& attempt) {
+  for (bool is_first = true;; is_first = false) {
+    read_ = nullptr;
+    is_last_try_ = false;
+    progress_done_ = nullptr;
+    try {
+      if (!is_first) Reopen();
+      read_ = stored_->table_ptr();
+      Commit commit = attempt();
+      if (commit.instant.empty()) CheckReads();
+      return commit;
+    } catch (const Error& error) {
+      if (!turn_.BackOff(error)) throw;
+    }
+  }
+}
+
+void WriteSession::CheckReads() { CheckReads(*TableState::Load(turn_.context())); }
+
+void WriteSession::CheckReads(const TableState& now) {
+  if (!read_ || !MayHaveChangedRows(read_->timeline(), now.timeline())) return;
+  MakeLastTry();
+  throw Overtaken(now.storage(), "another writer changed what this write had read");
+}
 
 bool WriteSession::KeepLock() {
   if (turn_.keeps_lock()) return false;
@@ -256,6 +285,7 @@ SnapshotPtr WriteSession::LockToStart(const Change& change) {
       !std::ranges::equal(table->timeline().instants(), stored_->table().timeline().instants(), {},
                           InstantFileName, InstantFileName)) {
     latest = turn_.LockAndRecover();
+    CheckReads(latest->table());
     if (change.footprint) stored_->CheckStillRetained(latest->table().timeline());
     if (latest->table().stored_config().properties() !=
         stored_->table().stored_config().properties())
@@ -294,6 +324,7 @@ Commit WriteSession::Run(const Change& change) {
   }
   executor_.CheckInterrupted();
   const TablePtr now = transaction.Prepare();
+  CheckReads(*now);
   const Snapshot written_as = Rebase(*start, Snapshot(now), change, transaction.time());
   metadata.extra[kSchemaKey] = written_as.avro_schema();
   transaction.Commit(now, metadata, &written_as);

@@ -59,6 +59,12 @@ class WriteSession {
   // For a try that uses up its input.
   void MakeLastTry() { is_last_try_ = true; }
 
+  // Calls `attempt`, which reads the table and then writes in this session, until no other commit
+  // has changed rows or columns between its start and its end.
+  Commit PersistWithReads(const std::function<Commit()>& attempt);
+  // Within such an attempt: throws Overtaken, past any Persist, if one has by now.
+  void CheckReads();
+
   // Makes snapshot() describe the table as this write leaves it, with the key encoding it holds.
   void UseSchema(const arrow::Schema& schema);
   KeyEncoding encoding() const { return encoding_; }
@@ -93,6 +99,7 @@ class WriteSession {
 
  private:
   bool Poll();
+  void CheckReads(const TableState& now);
   SnapshotPtr LockToStart(const Change& change);
   Snapshot Rebase(const Snapshot& before, const Snapshot& now, const Change& change,
                   const std::string& time) const;
@@ -100,6 +107,7 @@ class WriteSession {
   WriteTurn turn_;
   SnapshotPtr stored_;
   SnapshotPtr snapshot_;
+  TablePtr read_;  // as an attempt of PersistWithReads found it, or null
   KeyEncoding encoding_;
   bool is_last_try_ = false;
   Executor executor_;

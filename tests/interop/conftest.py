@@ -17,6 +17,7 @@ OF_SERVICES = {
     "test_statistics",
 }
 QUICK_FOR_SERVICES = {"0.15.0", "1.1.1"}
+QUICK_ON_NEWEST_ONLY = {"test_cdc", "test_partial_updates"}
 
 
 def pytest_generate_tests(metafunc):
@@ -26,6 +27,10 @@ def pytest_generate_tests(metafunc):
         versions = [
             v if v in QUICK_FOR_SERVICES else pytest.param(v, marks=pytest.mark.slow)
             for v in versions
+        ]
+    if metafunc.definition.path.stem in QUICK_ON_NEWEST_ONLY:
+        versions = [
+            v if v == "1.1.1" else pytest.param(v, marks=pytest.mark.slow) for v in versions
         ]
     unasked = pytest.param(None, marks=pytest.mark.skip(reason="needs Spark; pass --hudi all"))
     metafunc.parametrize("hudi", versions or [unasked], indirect=True, scope="session")
