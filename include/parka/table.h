@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "parka/alter.h"
 #include "parka/error.h"
 #include "parka/health.h"
 #include "parka/indexes.h"
@@ -99,6 +100,16 @@ class Table {
   // `metadata` and its `plan`, either of which may be null.
   std::string DescribeInstant(const std::string& instant) const;
   std::vector<FileEntry> Files(const std::string& as_of = {}) const;
+
+  // Applies the changes in order, as one commit that rewrites no data; as none if the columns stay
+  // the same. It first waits for running writes and services.
+  Commit Alter(const std::vector<ColumnChange>& changes, const Options& options = {}) const;
+  // The folder stays.
+  void Rename(const std::string& name) const;
+  // Stores options, as Create does. A name outside hoodie., parka. and spark. is the user's label.
+  void SetProperties(const Options& values, const std::vector<std::string>& unset = {}) const;
+  // hoodie.properties, with the stored options and labels under their own names.
+  Options Properties() const;
 
   // Table services. Compaction and clustering run beside writers.
   ServiceResult Compact(const CompactOptions& options = {}) const;

@@ -4,6 +4,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
+#include "alter.h"
 #include "engine_call.h"
 #include "string_caster.h"
 
@@ -101,6 +102,7 @@ void BindResults(nb::module_& module) {
 void BindServices(nb::module_& module, nb::class_<Table>& table) {
   BindOptions(module);
   BindResults(module);
+  BindAlter(module, table);
   table
       .def_static("bootstrap",
                   [](const std::string& path, const std::string& source, const TableSpec& spec,

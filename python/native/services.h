@@ -6,7 +6,8 @@
 
 namespace parka::python {
 
-// Binds parka/services.h and parka/health.h, and the methods of `table` that use them.
+// Binds parka/services.h, parka/health.h and parka/alter.h, and the methods of `table` that use
+// them.
 void BindServices(nanobind::module_& module, nanobind::class_<Table>& table);
 
 }  // namespace parka::python

@@ -7,6 +7,15 @@
 import os
 
 from parka import _native
+from parka._alter import (
+    AddColumn,
+    CommentColumn,
+    DropColumn,
+    MoveColumn,
+    RenameColumn,
+    RetypeColumn,
+    SetNullable,
+)
 from parka._data import InputFiles
 from parka._errors import (
     ConflictError,
@@ -40,9 +49,12 @@ from parka._scan import Scan, Split
 from parka._table import Table, bootstrap, write
 
 __all__ = [
+    "AddColumn",
+    "CommentColumn",
     "Commit",
     "ConflictError",
     "CorruptError",
+    "DropColumn",
     "EngineSupport",
     "Error",
     "ExportResult",
@@ -55,10 +67,14 @@ __all__ = [
     "InvalidArgumentError",
     "InvalidInputError",
     "IoError",
+    "MoveColumn",
+    "RenameColumn",
+    "RetypeColumn",
     "Savepoint",
     "Scan",
     "ScanStats",
     "ServiceResult",
+    "SetNullable",
     "Split",
     "Table",
     "TableExistsError",

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from parka import _arguments as arguments
 from parka import _data, _evaluation, _keys, _native
+from parka._alter import Alterations
 from parka._arguments import Filter, Names, Options, Path, Time
 from parka._data import Data
 from parka._errors import Error, InvalidArgumentError, TableNotFoundError
@@ -30,7 +31,7 @@ from parka._services import Services
 _STATEMENTS = ("upsert", "insert", "update", "delete", "overwrite", "overwrite_partitions")
 
 
-class Table(Services, Indexes):
+class Table(Services, Indexes, Alterations):
     """A handle on a Hudi table. Every call sees the latest commit. Threads may share one.
 
     Each write is one atomic, durable commit, and is followed by the services that are due. `data`

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "table/definition.h"
 #include "table/gate.h"
+#include "table/snapshot_columns.h"
 #include "timeline/archive.h"
 #include "timeline/instant_details.h"
 #include "timeline/json_fields.h"
@@ -97,7 +98,7 @@ std::vector<TimelineEntry> ArchivedEntries(const TableState& table) {
 void Table::ExportSchema(ArrowSchema* out, bool meta) const {
   GuardRead(state_->context, [&](const TablePtr& table) {
     const Snapshot snapshot(table);
-    Check(arrow::ExportSchema(meta ? *snapshot.stored_schema() : *snapshot.schema(), out));
+    Check(arrow::ExportSchema(*CommentedSchema(snapshot, meta), out));
   });
 }
 

@@ -207,8 +207,8 @@ std::vector<Command> RowCommands() {
 
 std::vector<Command> MakeCommands() {
   std::vector<Command> commands;
-  for (const auto make :
-       {RowCommands, HealthCommands, ServiceCommands, AdminCommands, IndexCommands}) {
+  for (const auto make : {RowCommands, HealthCommands, ServiceCommands, AdminCommands,
+                          IndexCommands, AlterCommands}) {
     for (Command& command : make()) commands.push_back(std::move(command));
   }
   return commands;
@@ -227,7 +227,7 @@ const Command& FindCommand(std::string_view name) {
     if (command.name == name) return command;
     names.push_back(command.name);
   }
-  for (const std::string_view reserved : {"alter", "sql", "stream", "sync"}) {
+  for (const std::string_view reserved : {"sql", "stream", "sync"}) {
     if (name == reserved) {
       throw UsageError(Quote(name) + " is not supported; use Hudi on Spark for it");
     }

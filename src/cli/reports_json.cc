@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/reports.h"
+#include "format/column_comment.h"
 
 namespace parka::cli {
 namespace {
@@ -155,6 +156,8 @@ std::string SchemaJson(const arrow::Schema& schema) {
     list.push_back({{"name", field->name()},
                     {"type", field->type()->ToString()},
                     {"nullable", field->nullable()}});
+    if (const std::string comment = CommentOf(*field); !comment.empty())
+      list.back()["comment"] = comment;
   }
   return Dump(list);
 }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/display.h"
 #include "cli/reports.h"
+#include "format/column_comment.h"
 
 namespace parka::cli {
 namespace {
@@ -175,10 +176,16 @@ std::string FilesText(const std::vector<FileEntry>& files) {
 }
 
 std::string SchemaText(const arrow::Schema& schema, const TableSpec& spec) {
-  Grid grid({{"column"}, {"type"}, {"nullable"}, {"role"}});
+  const bool has_comments = std::ranges::any_of(
+      schema.fields(), [](const FieldPtr& field) { return !CommentOf(*field).empty(); });
+  std::vector<Grid::Column> columns = {{"column"}, {"type"}, {"nullable"}, {"role"}};
+  if (has_comments) columns.push_back({"comment"});
+  Grid grid(columns);
   for (const auto& field : schema.fields()) {
-    grid.AddRow({field->name(), field->type()->ToString(), field->nullable() ? "yes" : "no",
-                 RolesOf(field->name(), spec)});
+    std::vector<std::string> row = {field->name(), field->type()->ToString(),
+                                    field->nullable() ? "yes" : "no", RolesOf(field->name(), spec)};
+    if (has_comments) row.push_back(CommentOf(*field));
+    grid.AddRow(row);
   }
   return grid.Take();
 }

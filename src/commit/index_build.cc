@@ -14,6 +14,7 @@
 #include "format/log_outline.h"
 #include "metadata/shard_writer.h"
 #include "metadata/table_changes.h"
+#include "table/snapshot_columns.h"
 
 namespace parka {
 namespace {
@@ -228,6 +229,11 @@ bool IndexBuild::Publish(const SnapshotPtr& latest) {
   // The columns of statistics were chosen for the schema that the build began with.
   if (index_.kind == IndexKind::kColumnStats && !latest->schema()->Equals(*start_.schema()))
     return false;
+  const auto has_changed = [&](const std::string& column) {
+    return !KeepsMeaning(*latest, column, LastCommitTime(start_));
+  };
+  if (!KeepsColumns(start_, *latest) || std::ranges::any_of(index_.columns, has_changed))
+    return false;
   // From here on, a failure leaves files that no list names, and the next build removes them.
   may_be_committed_ = true;
   Publisher clock(latest->table_ptr());
@@ -246,7 +252,7 @@ void IndexBuild::CatchUp(const SnapshotPtr& latest) {
   const Snapshot after = WithStoredKeys(*latest);
   TableChange change = ChangeBetween(slices_, SettledSlices(after), after);
   if (change.groups.empty()) return;
-  const Snapshot before = WithStoredKeys(start_.WithSchema(after.avro_schema(), {}));
+  const Snapshot before = WithStoredKeys(WithColumnsOf(start_, after));
   const auto view =
       std::make_shared<const MetadataView>(latest->table_ptr(), LoadMetadataTable(latest->table()));
   const MetadataReader stored(view);

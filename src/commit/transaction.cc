@@ -9,6 +9,7 @@
 #include "commit/metadata_upkeep.h"
 #include "commit/partition_marker.h"
 #include "commit/rollback.h"
+#include "commit/schema_commit.h"
 #include "table/bucket_ring.h"
 #include "table/file_names.h"
 
@@ -174,8 +175,9 @@ void Transaction::CheckNotLate() const {
        "verify`");
 }
 
-void Transaction::Commit(const TablePtr& now, const CommitMetadata& metadata,
+void Transaction::Commit(const TablePtr& now, const CommitMetadata& given,
                          const Snapshot* written_as) {
+  const CommitMetadata metadata = RecordSchemaVersion(*now, time(), given, written_as);
   const std::string bytes =
       FormatCommitMetadata(metadata, now->timeline().layout().metadata_format());
   Publisher publisher(now);

@@ -44,7 +44,7 @@ class Transaction {
   TablePtr Prepare();
   // On return the commit is visible, in the indexes too, and survives a power loss. A write gives
   // the latest snapshot, with the schema that it commits.
-  void Commit(const TablePtr& now, const CommitMetadata& metadata,
+  void Commit(const TablePtr& now, const CommitMetadata& given,
               const Snapshot* written_as = nullptr);
 
  private:

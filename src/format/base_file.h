@@ -55,8 +55,8 @@ class BaseFile {
   BatchPtr ReadAll(int group, const SchemaPtr& columns) const;
   // Like Read for only `rows` of the row group, which ascend strictly. `first_row` then counts
   // among them. If they are few, it decodes only their pages where the format allows.
-  void ReadRows(int group, const SchemaPtr& columns, std::span<const std::int32_t> rows,
-                const Visitor& visit) const;
+  virtual void ReadRows(int group, const SchemaPtr& columns, std::span<const std::int32_t> rows,
+                        const Visitor& visit) const;
   // Like Read for one integer column, but it may leave out pages whose bounds `may_hold` rejects.
   using RangeTest = std::function<bool(std::int64_t min, std::int64_t max)>;
   virtual void ReadWithin(int group, const SchemaPtr& column, const RangeTest& /*may_hold*/,

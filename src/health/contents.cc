@@ -13,6 +13,7 @@
 #include "merge/log_rows.h"
 #include "merge/log_selection.h"
 #include "table/gate.h"
+#include "table/snapshot_columns.h"
 
 namespace parka {
 namespace {
@@ -82,7 +83,8 @@ class ContentCheck {
     Count(1, 0);
     if (survey_.bad_files.contains(path)) return false;
     const auto error = Attempt([&] {
-      const std::unique_ptr<BaseFile> file = BaseFile::Open(storage_, path);
+      const std::unique_ptr<BaseFile> file =
+          InColumnsOf(snapshot_, path, BaseFile::Open(storage_, path));
       executor_.ParallelFor(file->row_groups(), [&](size_t group) {
         file->Read(static_cast<int>(group), snapshot_.stored_schema(),
                    [&](const BatchPtr& rows, std::int64_t) {

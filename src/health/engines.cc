@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "health/findings.h"
+#include "table/schema_files.h"
 
 namespace parka {
 namespace {
@@ -50,6 +51,15 @@ std::string Remark(const Engine& engine, int version) {
   return Concat("through Hudi ", release, " or later");
 }
 
+// Whether matching columns by name could give wrong values.
+bool NeedsColumnIds(const TableState& table) {
+  const HistoryPtr& history = table.schema_files().history;
+  for (size_t version = 0; history && version < history->last(); ++version) {
+    if (history->Mapping(version, history->last())) return true;
+  }
+  return false;
+}
+
 EngineSupport Judge(const Engine& engine, const TableState& table, bool is_orc, bool has_logs) {
   const int version = table.config().version();
   if (is_orc && engine.orc == Orc::kRefused) {
@@ -58,6 +68,11 @@ EngineSupport Judge(const Engine& engine, const TableState& table, bool is_orc, 
   if (table.config().merge_on_read() && engine.merge_on_read == kRefused) {
     return {engine.name, "none", "it reads only copy-on-write tables"};
   }
+  const bool needs_ids = NeedsColumnIds(table);
+  if (needs_ids && !std::string_view(engine.name).starts_with("Spark")) {
+    return {engine.name, "none",
+            "columns were renamed or retyped, and it is not known to match them by id"};
+  }
   if (version > engine.version_max) {
     const std::string widest = std::to_string(engine.version_max);
     const std::string why = *engine.limit != '\0' ? engine.limit : "it stops at version " + widest;
@@ -65,6 +80,7 @@ EngineSupport Judge(const Engine& engine, const TableState& table, bool is_orc, 
             Concat(why, "; run ", CommandFor(table.storage(), "downgrade", "--to " + widest))};
   }
   std::vector<std::string> details = {Remark(engine, version)};
+  if (needs_ids) details.emplace_back("only with hoodie.schema.on.read.enable=true");
   const bool skips_logs =
       table.config().merge_on_read() &&
       (engine.merge_on_read == kBaseFilesOnly || (is_orc && engine.orc == Orc::kBaseFilesOnly));

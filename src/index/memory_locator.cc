@@ -12,6 +12,7 @@
 #include "format/base_file.h"
 #include "index/key_cache.h"
 #include "index/logged_keys.h"
+#include "table/snapshot_columns.h"
 
 namespace parka {
 namespace {
@@ -122,7 +123,9 @@ class MemoryLocator final : public KeyLocator {
       now.base = cached->base;
       return true;
     }
-    const auto file = BaseFile::Open(snapshot_.table().storage(), slice.PathOf(*slice.base));
+    const std::string path = slice.PathOf(*slice.base);
+    const auto file =
+        InColumnsOf(snapshot_, path, BaseFile::Open(snapshot_.table().storage(), path));
     if (file->rows() > std::numeric_limits<std::uint32_t>::max() ||
         !cache_->MakeRoom(file->rows() * std::int64_t{sizeof(HashedKey)})) {
       return false;

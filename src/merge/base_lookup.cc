@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/rows.h"
 #include "base/text.h"
+#include "table/snapshot_columns.h"
 
 namespace parka {
 namespace {
@@ -122,10 +123,11 @@ std::unique_ptr<BaseFile> OpenBase(const Snapshot& snapshot, const std::string& 
   const auto indexes = SplitList(table.config().Get(property::kMetadataPartitions));
   if (table.storage().kind() != StoreKind::kLocal &&
       std::ranges::find(indexes, IndexName(IndexKind::kRecord)) == indexes.end()) {
-    return BaseFile::Open(table.storage(), path);
+    return InColumnsOf(snapshot, path, BaseFile::Open(table.storage(), path));
   }
-  return BaseFile::Open(table.storage(), path, *table.context().cache,
-                        table.settings().memory_bytes / kLayoutShare);
+  return InColumnsOf(snapshot, path,
+                     BaseFile::Open(table.storage(), path, *table.context().cache,
+                                    table.settings().memory_bytes / kLayoutShare));
 }
 
 void ReadPositions(const BaseFile& base, const SchemaPtr& columns,

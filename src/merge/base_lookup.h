@@ -15,9 +15,9 @@
 
 namespace parka {
 
-// The slice's base file, which it must have. The handle remembers its layout, since parsing a
-// footer can cost more than the pages that are wanted. On a remote store that costs a request, and
-// is done only for a table with a record index.
+// The slice's base file, which it must have, in the snapshot's columns. The handle remembers its
+// layout, since parsing a footer can cost more than the pages that are wanted. On a remote store
+// that costs a request, and is done only for a table with a record index.
 std::unique_ptr<BaseFile> OpenBase(const Snapshot& snapshot, const FileSlice& slice);
 std::unique_ptr<BaseFile> OpenBase(const Snapshot& snapshot, const std::string& path);
 

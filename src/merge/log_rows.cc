@@ -13,6 +13,7 @@
 #include "format/log_content.h"
 #include "format/meta_columns.h"
 #include "format/parquet/parquet_file.h"
+#include "table/snapshot_columns.h"
 
 namespace parka {
 namespace {
@@ -82,7 +83,10 @@ LogRows DecodeLogRows(const LogBlock& block, const Snapshot& snapshot, const Sch
       columns->GetFieldIndex(kOperationColumn) < 0) {
     decoded = Unwrap(columns->AddField(columns->num_fields(), MetaField(kOperationColumn)));
   }
-  LogRows log{.rows = DecodeRows(block, decoded)};
+  const MappingPtr mapping = MappingFor(snapshot, block.Header(LogHeader::kInstantTime));
+  LogRows log{.rows = mapping ? mapping->Convert(
+                                    *DecodeRows(block, mapping->StoredColumns(*decoded)), decoded)
+                              : DecodeRows(block, decoded)};
   log.count = log.rows->num_rows();
   log.deleted = MarkedAsDeleted(*log.rows, rules);
   log.ordering = OrderingValues(*log.rows, rules.ordering_fields);
@@ -90,7 +94,8 @@ LogRows DecodeLogRows(const LogBlock& block, const Snapshot& snapshot, const Sch
   if (block.Header(LogHeader::kIsPartial) == "true") {
     const SchemaPtr present = avro::ToArrowSchema(schema);
     for (const FieldPtr& column : columns->fields()) {
-      log.supplied.push_back(present->GetFieldIndex(column->name()) >= 0);
+      const FieldPtr stored = mapping ? mapping->StoredAs(*column) : column;
+      log.supplied.push_back(stored && present->GetFieldIndex(stored->name()) >= 0);
     }
     log.has_ordering = std::ranges::all_of(rules.ordering_fields, [&](const std::string& field) {
       return FindField(*present, field) != nullptr;

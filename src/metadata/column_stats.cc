@@ -14,6 +14,7 @@
 #include "metadata/stats_columns.h"
 #include "metadata/stats_files.h"
 #include "metadata/stats_records.h"
+#include "metadata/stats_summary.h"
 
 namespace parka {
 namespace {
@@ -70,6 +71,10 @@ class FileRecorder {
     if (summary.is_partial) summary.columns = SummarizeSliceOf(file, columns);
     std::vector<StatsRecord> records;
     for (size_t i = 0; i < columns.size(); ++i) {
+      // Hudi's time travel skips by the same record.
+      if (!HasOneMeaning(after_, file, columns[i]->name())) {
+        AddTo(summary.columns[i], SummarizeNamesakes(after_, file, columns[i]));
+      }
       auto record = MakeStatsRecord(summary.columns[i], *columns[i], index_.version);
       if (!record) return EraseRecords(index_.columns, {file}, sink_);
       records.push_back(std::move(*record));
@@ -140,7 +145,9 @@ class FileRecorder {
       std::vector<bool> has(files.size());
       LookUpStats(*change_.stored, index_, column->name(), subjects,
                   [&](size_t file, const StatsRecord& record) {
-                    has[file] = is_version_6_ || HasFormOf(record, *column->type(), index_.version);
+                    has[file] =
+                        is_version_6_ || (HasFormOf(record, *column->type(), index_.version) &&
+                                          HasOneMeaning(after_, files[file], column->name()));
                   });
       for (size_t file = 0; file < files.size(); ++file) {
         if (!has[file]) lacking[file].push_back(column);

@@ -16,6 +16,7 @@
 #include "metadata/stats_files.h"
 #include "metadata/stats_records.h"
 #include "metadata/stats_summary.h"
+#include "table/snapshot_columns.h"
 
 namespace parka {
 namespace {
@@ -94,6 +95,7 @@ class PartitionRecorder {
       const StatsRecord& record = records.at(keys[i]);
       auto summary = SummaryOf(record, columns_[i]->type(), index_.version);
       if (!summary || !AreStampedAlike(record, records.at(keys[0]))) return std::nullopt;
+      if (!KeepsMeaning(*change_.after, record.column, StampOf(record))) return std::nullopt;
       summaries.push_back(std::move(*summary));
     }
     return summaries;
@@ -136,9 +138,10 @@ class PartitionRecorder {
     for (size_t i = 0; i < columns_.size(); ++i) {
       size_t found = 0;
       LookUpStats(*change_.stored, *of_files, columns_[i]->name(), subjects,
-                  [&](size_t, const StatsRecord& record) {
+                  [&](size_t file, const StatsRecord& record) {
                     const auto summary = SummaryOf(record, columns_[i]->type(), of_files->version);
-                    if (!summary) return;
+                    if (!summary || !HasOneMeaning(*change_.after, files[file], record.column))
+                      return;
                     AddTo(total[i], *summary);
                     ++found;
                   });

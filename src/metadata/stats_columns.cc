@@ -13,6 +13,8 @@
 #include "format/meta_columns.h"
 #include "metadata/stats_bounds.h"
 #include "table/column_names.h"
+#include "table/schema_history.h"
+#include "table/snapshot_columns.h"
 
 namespace parka {
 namespace {
@@ -73,8 +75,26 @@ Names DefaultColumns(const Snapshot& snapshot, Versions versions, std::int64_t c
   return names;
 }
 
+bool HasNewVersion(const Snapshot& after) {
+  return after.history() && after.history()->is_pending();
+}
+
+// As the commit that `after` assumes leaves them: renamed, and without those that it drops.
+Names FollowColumns(const Names& columns, const Snapshot& after) {
+  if (!HasNewVersion(after)) return columns;
+  const SchemaHistory& history = *after.history();
+  Names names;
+  for (const std::string& name : columns) {
+    const SchemaColumn* old = history[history.last() - 1].root.Find(name);
+    std::string path = old != nullptr ? history[history.last()].root.PathOf(old->id) : name;
+    if (!path.empty()) names.push_back(std::move(path));
+  }
+  return names;
+}
+
 // The table before the commit that `after` assumes, or nullopt if it had the same schema.
 std::optional<Snapshot> WithOlderSchema(const Snapshot& after) {
+  if (HasNewVersion(after)) return Snapshot(after.table_ptr());
   if (!after.commits().empty()) {
     const auto last = after.table().timeline().MetadataOf(after.commits().back());
     const auto schema = last->extra.find(kSchemaKey);
@@ -168,7 +188,7 @@ Names DefineStatsColumns(const IndexDefinition& index, const Snapshot& after, bo
   if (usual == index.columns) return usual;
   const std::optional<Snapshot> older = is_new ? std::nullopt : WithOlderSchema(after);
   if (AreDefault(index.columns, older ? *older : after)) return usual;
-  return ChosenColumns(index.columns, after, versions);
+  return ChosenColumns(FollowColumns(index.columns, after), after, versions);
 }
 
 arrow::FieldVector IndexedFields(const IndexDefinition& index, const Snapshot& snapshot) {
@@ -198,9 +218,12 @@ ColumnsChange FindColumnsChange(const IndexDefinition& index, const TableChange&
   for (const FieldPtr& column : IndexedFields(index, *change.after)) {
     const bool was_indexed = old_columns.erase(column->name()) > 0;
     const FieldPtr old = FindField(old_schema, column->name());
-    if (was_indexed && old && old->type()->Equals(*column->type())) continue;
+    const bool is_same = KeepsMeaning(*change.after, column->name(), LastCommitTime(*change.after));
+    if (was_indexed && is_same && old && old->type()->Equals(*column->type())) continue;
     found.needs_records = true;
-    found.covers_old_values = found.covers_old_values || (old && !was_indexed);
+    // With ids, a name that is new now may have been in use before.
+    const bool may_be_old = old || change.after->history();
+    found.covers_old_values = found.covers_old_values || !is_same || (may_be_old && !was_indexed);
   }
   found.removed.assign(old_columns.begin(), old_columns.end());
   return found;

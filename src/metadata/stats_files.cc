@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "base/error.h"
 #include "base/rows.h"
@@ -15,6 +16,8 @@
 #include "merge/base_lookup.h"
 #include "merge/log_rows.h"
 #include "metadata/stats_summary.h"
+#include "table/schema_history.h"
+#include "table/snapshot_columns.h"
 
 namespace parka {
 namespace {
@@ -127,6 +130,30 @@ FileSummary SummarizeFile(const Snapshot& snapshot, const DataFile& file,
                               : SummarizeBase(snapshot, file, columns);
 }
 
+bool HasOneMeaning(const Snapshot& snapshot, const DataFile& file, const std::string& column) {
+  return !snapshot.history() || KeepsMeaning(snapshot, column, InstantOf(file));
+}
+
+ColumnSummary SummarizeNamesakes(const Snapshot& snapshot, const DataFile& file,
+                                 const FieldPtr& column) {
+  ColumnSummary total;
+  const HistoryPtr& history = snapshot.history();
+  // The blocks of a version 6 log may be of any later instant.
+  if (!history || (IsLogName(file.name) && snapshot.table().config().version() < 8)) return total;
+  std::set<int> seen;
+  const size_t first = history->VersionAt(InstantOf(file));
+  for (size_t version = snapshot.schema_version() + 1; version-- > first;) {
+    const SchemaColumn& root = (*history)[version].root;
+    const SchemaColumn* named = root.Find(column->name());
+    if (named == nullptr || !named->scalar || !named->scalar->Equals(*column->type())) continue;
+    if (!seen.insert(named->id).second || version == snapshot.schema_version()) continue;
+    const Snapshot then =
+        snapshot.WithColumns(history, version, AvroSchemaOf(root, snapshot.avro_schema()));
+    AddTo(total, SummarizeFile(then, {file.partition, file.name}, {column}).columns[0]);
+  }
+  return total;
+}
+
 std::vector<ColumnSummary> SummarizeFiles(const Snapshot& snapshot,
                                           const std::vector<DataFile>& files,
                                           const arrow::FieldVector& columns, Executor& executor) {
@@ -138,6 +165,11 @@ std::vector<ColumnSummary> SummarizeFiles(const Snapshot& snapshot,
     for (size_t i = 0; i < total.size(); ++i) AddTo(total[i], summary.columns[i]);
   });
   return total;
+}
+
+std::string InstantOf(const DataFile& file) {
+  return IsLogName(file.name) ? LogFileName::Parse(file.name).value_or(LogFileName()).instant
+                              : BaseFileName::Parse(file.name).value_or(BaseFileName()).instant;
 }
 
 std::vector<DataFile> DataFilesOf(const FileSlice& slice) {

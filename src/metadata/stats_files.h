@@ -21,6 +21,12 @@ struct FileSummary {
 // footer, else the values.
 FileSummary SummarizeFile(const Snapshot& snapshot, const DataFile& file,
                           const arrow::FieldVector& columns);
+// What the file holds, as of earlier times, in other columns that had the name and type of
+// `column`.
+ColumnSummary SummarizeNamesakes(const Snapshot& snapshot, const DataFile& file,
+                                 const FieldPtr& column);
+// Whether its records under that name can only be about the column that has the name now.
+bool HasOneMeaning(const Snapshot& snapshot, const DataFile& file, const std::string& column);
 // All of `files` together.
 std::vector<ColumnSummary> SummarizeFiles(const Snapshot& snapshot,
                                           const std::vector<DataFile>& files,
@@ -28,6 +34,8 @@ std::vector<ColumnSummary> SummarizeFiles(const Snapshot& snapshot,
 
 // Without their sizes.
 std::vector<DataFile> DataFilesOf(const FileSlice& slice);
+// The instant in its name. No row in it was written under an older version of the schema.
+std::string InstantOf(const DataFile& file);
 inline bool IsLogName(const std::string& name) { return name.starts_with('.'); }
 
 }  // namespace parka

@@ -176,6 +176,10 @@ bool AreStampedAlike(const StatsRecord& first, const StatsRecord& second) {
   return IsOwn(first) && IsOwn(second) && first.raw_bytes == second.raw_bytes;
 }
 
+std::string StampOf(const StatsRecord& record) {
+  return std::to_string(-1 - std::min<std::int64_t>(record.raw_bytes.value_or(-1), -1));
+}
+
 bool HasFormOf(const StatsRecord& record, const arrow::DataType& type, int version) {
   if (!HasBounds(record)) return true;
   const BoundForm form = FormOf(type, version);

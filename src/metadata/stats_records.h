@@ -33,6 +33,8 @@ void StampForPartition(StatsRecord& record, const std::string& partition, const 
 bool IsOwn(const StatsRecord& record);
 // Whether a partition's two records are Parka's, from one commit.
 bool AreStampedAlike(const StatsRecord& first, const StatsRecord& second);
+// The time of the commit that wrote such a record.
+std::string StampOf(const StatsRecord& record);
 // Whether its bounds are stored as those of `type` would be now.
 bool HasFormOf(const StatsRecord& record, const arrow::DataType& type, int version);
 // Nullopt unless the record is Parka's and has that form.

@@ -16,6 +16,7 @@
 #include "scan/row_hints.h"
 #include "table/key_encoding.h"
 #include "table/key_field.h"
+#include "table/schema_history.h"
 
 namespace parka {
 namespace {
@@ -136,6 +137,8 @@ Keys KeysBySecondaryIndex(const ScanPlan& plan, const MetadataReader& metadata) 
     const FieldPtr column = plan.snapshot->schema()->GetFieldByName(index.columns[0]);
     const ArrayPtr values = column ? plan.filter.RequiredValues(*column) : nullptr;
     if (!values || std::cmp_greater(values->length(), kKeysMax)) continue;
+    const HistoryPtr& history = plan.snapshot->history();
+    if (history && history->WasRedefinedByOthers(index.columns[0])) continue;
     if (Keys keys = LookUpValues(metadata, index, values, kKeysMax)) return keys;
   }
   return std::nullopt;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <optional>
 #include <span>
 
@@ -14,6 +15,7 @@
 #include "metadata/stats_records.h"
 #include "metadata/stats_summary.h"
 #include "table/off_path_rows.h"
+#include "table/schema_history.h"
 
 namespace parka {
 namespace {
@@ -70,9 +72,33 @@ void Widen(ValueBounds& total, const ValueBounds& more) {
   total.may_have_nulls = may_have_nulls;
 }
 
+// Records go by name, which can pass from one column to another.
+class NameCheck {
+ public:
+  NameCheck(const Snapshot& snapshot, std::string name)
+      : history_(snapshot.history().get()), name_(std::move(name)) {}
+
+  // Whether a record that was made at `instant` or later is surely about the snapshot's column.
+  bool Trusts(const StatsRecord& record, const std::string& instant) {
+    if (history_ == nullptr || IsMetaColumn(name_)) return true;
+    const size_t version = history_->VersionAt(instant);
+    // Hudi looks for the present name in an old file, and takes a renamed column for an empty one.
+    if (!IsOwn(record) && (*history_)[version].root.Child(name_) == nullptr) return false;
+    const auto [known, is_new] = by_version_.try_emplace(version);
+    if (is_new) known->second = history_->KeepsMeaning(name_, version);
+    return known->second;
+  }
+
+ private:
+  const SchemaHistory* const history_;
+  const std::string name_;
+  std::map<size_t, bool> by_version_;
+};
+
 struct FileStats {
   std::string subject;
-  const LogFile* log = nullptr;  // null for a base file
+  const std::string* instant = nullptr;  // in the file's name
+  const LogFile* log = nullptr;          // null for a base file
   Known known;
   bool has_whole_rows = false;  // proven: it is no log of partial updates
   // The size of a version 6 log that Parka's records are of, or 0 if one of them is Hudi's.
@@ -93,11 +119,14 @@ class SliceSkipper {
       std::vector<FileStats>& files = candidates_.emplace_back(Candidate{&slice}).files;
       const std::string& partition = slice.group.partition;
       if (slice.base) {
-        files.push_back(
-            {.subject = FileSubject(partition, slice.base->ToString()), .has_whole_rows = true});
+        files.push_back({.subject = FileSubject(partition, slice.base->ToString()),
+                         .instant = &slice.base->instant,
+                         .has_whole_rows = true});
       }
       for (const LogFile& log : slice.logs) {
-        files.push_back({.subject = FileSubject(partition, log.name.ToString()), .log = &log});
+        files.push_back({.subject = FileSubject(partition, log.name.ToString()),
+                         .instant = &log.name.instant,
+                         .log = &log});
       }
     }
   }
@@ -127,8 +156,10 @@ class SliceSkipper {
         subjects.push_back(file.subject);
       }
     }
+    NameCheck name(*plan_.snapshot, column.name());
     listing.Stats(index, column.name(), subjects, [&](size_t i, const StatsRecord& record) {
       FileStats& file = *files[i];
+      if (!name.Trusts(record, *file.instant)) return;
       const std::int64_t bytes = IsOwn(record) ? record.bytes.value_or(0) : 0;
       file.known.back() = ProvenBy(record, column.type());
       file.has_whole_rows = file.has_whole_rows || IsOwn(record);
@@ -191,8 +222,9 @@ void SkipPartitionsByStats(const ScanPlan& plan, const Listing& listing, bool /*
   if (std::ranges::none_of(firsts, IsOwn)) return;
   std::vector<Known> known(partitions.size(), Known(columns.size()));
   for (size_t c = 0; c < columns.size(); ++c) {
+    NameCheck name(*plan.snapshot, columns[c]->name());
     listing.Stats(*index, columns[c]->name(), subjects, [&](size_t i, const StatsRecord& record) {
-      if (!AreStampedAlike(record, firsts[i])) return;
+      if (!AreStampedAlike(record, firsts[i]) || !name.Trusts(record, StampOf(record))) return;
       known[i][c] = ProvenBy(record, columns[c]->type());
     });
   }

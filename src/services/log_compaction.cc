@@ -32,9 +32,7 @@ class LogMerger {
   LogMerger(WriteContext& context, const FileSlice& planned)
       : context_(context),
         snapshot_(context.snapshot()),
-        base_(planned.base
-                  ? BaseFile::Open(snapshot_.table().storage(), planned.PathOf(*planned.base))
-                  : nullptr),
+        base_(planned.base ? OpenBase(snapshot_, planned) : nullptr),
         logs_(snapshot_, planned, base_.get(), *snapshot_.stored_schema(), context.executor(),
               {.needs_keys = true}),
         log_bytes_(SizeOf(snapshot_.table().storage(), planned).logs) {

@@ -9,6 +9,7 @@
 #include "format/avro/arrow_schema.h"
 #include "scan/scan_plan.h"
 #include "services/outcome.h"
+#include "table/schema_history.h"
 #include "table/stable_read.h"
 #include "timeline/commit_schema.h"
 
@@ -20,12 +21,20 @@ std::string ReadPlan(const Timeline& timeline, const Instant& plan) {
 }
 
 // The files get the plan's time, so they must not have types that later writes brought: time
-// travel, a rollback or a restore could not read them.
+// travel, a rollback or a restore could not read them. Where columns have ids, that time also
+// says which columns a file has.
 Snapshot WithSchemaAt(const Snapshot& latest, const std::string& time) {
   std::vector<Instant> commits = latest.commits();
   std::erase_if(commits, [&](const Instant& commit) { return commit.time > time; });
   const std::string schema = SchemaOfWrites(latest.table().timeline(), commits);
-  return schema.empty() ? latest : latest.WithSchema(avro::RemoveMetaColumns(schema), {});
+  const std::string data = schema.empty() ? "" : avro::RemoveMetaColumns(schema);
+  const HistoryPtr& history = latest.history();
+  if (!history) return schema.empty() ? latest : latest.WithSchema(data, {});
+  const size_t version = history->VersionAt(time);
+  return latest.WithColumns(history, version,
+                            schema.empty()
+                                ? AvroSchemaOf((*history)[version].root, latest.avro_schema())
+                                : history->AvroSchema(version, data));
 }
 
 class Runner {

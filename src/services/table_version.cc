@@ -18,6 +18,7 @@
 #include "services/table_version_properties.h"
 #include "services/table_version_timeline.h"
 #include "table/gate.h"
+#include "table/schema_files.h"
 
 namespace parka {
 namespace {
@@ -123,7 +124,10 @@ void SettleLastPosition(const Snapshot& latest) {
 void Switch(const TableState& table, const VersionPlan& plan) {
   Storage& storage = table.storage();
   try {
-    if (plan.new_timeline) CopyTimeline(table, *plan.new_timeline);
+    if (plan.new_timeline) {
+      CopyTimeline(table, *plan.new_timeline);
+      CopySchemaFiles(table, *plan.new_timeline);
+    }
     storage.Put(kPropertiesPath,
                 TableConfig(plan.converted.properties, table.stored_config().comments()).Format());
   } catch (const std::exception&) {

@@ -131,8 +131,11 @@ Properties OptionsToKeep(const SortedOptions& options) {
 }  // namespace
 
 void ForgetSpecIndex(SortedOptions& options) {
-  AddSpecIndex(options, options.writer);
   options.table.erase(kSpecIndex);
+  options.table.erase(property::kName);
+  for (const auto& [name, value] : FromStoredOptions(ToStoredOptions(options.writer))) {
+    options.writer.erase(name);
+  }
 }
 
 void AddSpec(const TableSpec& spec, SortedOptions& options) {

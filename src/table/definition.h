@@ -12,7 +12,8 @@ namespace parka {
 
 // Adds `spec` to `options.table`. Throws kInvalidArgument if the two disagree.
 void AddSpec(const TableSpec& spec, SortedOptions& options);
-// Leaves the index of a spec as plain options, which later ones may override.
+// Once a table is created: drops the index of a spec, and the options that the table now keeps
+// itself and that may change.
 void ForgetSpecIndex(SortedOptions& options);
 
 // The column names in a list of fields from `options.table`, without `:simple` or `:timestamp`.

@@ -1,9 +1,6 @@
 #include "table/gate.h"
 
-#include <arrow/buffer.h>
 #include <arrow/type.h>
-
-#include <algorithm>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -15,25 +12,7 @@
 namespace parka {
 namespace {
 
-// How many schemas with column ids the table has had. Columns match by name only while it is one.
-int SchemaVersions(const Storage& storage) {
-  constexpr const char* kDir = ".hoodie/.schema";
-  constexpr std::string_view kVersionKey = "\"version_id\"";
-  std::string newest;
-  for (const DirEntry& entry : storage.List(kDir)) {
-    if (entry.name.ends_with(".schemacommit")) newest = std::max(newest, entry.name);
-  }
-  if (newest.empty()) return 0;
-  const std::string history = storage.Read(JoinPath(kDir, newest))->ToString();
-  int versions = 0;
-  for (size_t at = history.find(kVersionKey); at != std::string::npos;
-       at = history.find(kVersionKey, at + 1)) {
-    ++versions;
-  }
-  return versions;
-}
-
-std::string UnreadableFeature(const Storage& storage, const TableConfig& config) {
+std::string UnreadableFeature(const TableConfig& config) {
   if (const int version = config.version(); version != 6 && version != 8 && version != 9) {
     return Concat("table version ", config.Get(property::kVersion, "(none recorded)"),
                   "; Parka supports 6, 8 and 9");
@@ -60,14 +39,13 @@ std::string UnreadableFeature(const Storage& storage, const TableConfig& config)
   if (config.Flag(property::kDropPartitions)) {
     return Concat("files without their partition columns (", property::kDropPartitions, ")");
   }
-  if (SchemaVersions(storage) > 1) return "schema evolution by column id (schema on read)";
   return "";
 }
 
 }  // namespace
 
 void CheckReadable(const Storage& storage, const TableConfig& config) {
-  if (const std::string feature = UnreadableFeature(storage, config); !feature.empty()) {
+  if (const std::string feature = UnreadableFeature(config); !feature.empty()) {
     Fail(ErrorCode::kUnsupported, storage.Locate(""), " cannot be opened, because it uses ",
          feature);
   }
@@ -99,7 +77,6 @@ std::string WriteRefusal(const Snapshot& latest, ChangeKind change) {
     return "it uses " + feature + ", which Parka does not write; use Hudi for this table";
   };
   if (!config.merge_rules().unsupported.empty()) return uses(config.merge_rules().unsupported);
-  if (SchemaVersions(table.storage()) > 0) return uses("schema on read");
   if (latest.schema()->GetFieldIndex(kOperationColumn) >= 0) return uses(kOperationColumn);
   for (const Instant& instant : table.timeline().instants()) {
     if (instant.completed()) continue;

@@ -22,7 +22,6 @@ namespace parka {
 namespace {
 
 constexpr std::int64_t kMiB = std::int64_t{1} << 20;
-constexpr std::string_view kStoredPrefix = "parka.option.";
 
 using Scope = OptionScope;
 using Known = KnownOption;
@@ -106,6 +105,8 @@ constexpr auto kKnown = std::to_array<Known>({
      "upsert|insert|bulk_insert|delete|insert_overwrite|insert_overwrite_table|delete_partition"},
 
     {kChangesPastClean, Scope::kProcess, "bool"},
+    // Columns go by id whenever the table has ids.
+    {"hoodie.schema.on.read.enable", Scope::kProcess, "bool"},
 
     // Each of these is accepted only where it asks for what Parka does anyway.
 
@@ -114,7 +115,6 @@ constexpr auto kKnown = std::to_array<Known>({
     {"hoodie.merge.allow.duplicate.on.inserts", Scope::kProcess, "true"},
     {"hoodie.datasource.write.insert.drop.duplicates", Scope::kProcess, "false"},
     {"hoodie.datasource.write.reconcile.schema", Scope::kProcess, "false"},
-    {"hoodie.schema.on.read.enable", Scope::kProcess, "false"},
     {"hoodie.avro.schema.validate", Scope::kProcess, "bool"},
     {"hoodie.write.auto.upgrade", Scope::kProcess, "false"},
     {"hoodie.datasource.hive_sync.enable", Scope::kProcess, "false",
@@ -325,10 +325,17 @@ SortedOptions SortOptions(const Options& options, const Note& note) {
   return sorted;
 }
 
+std::string OptionName(const std::string& spelling) {
+  const Known* known =
+      FindKnown(spelling.starts_with("spark.hoodie.") ? spelling.substr(6) : spelling);
+  return known != nullptr ? known->name : spelling;
+}
+
 Properties ToStoredOptions(const Properties& writer) {
   Properties stored;
   for (const auto& [name, value] : writer) {
-    if (FindKnown(name)->scope == Scope::kWriter) stored[std::string(kStoredPrefix) + name] = value;
+    if (FindKnown(name)->scope == Scope::kWriter)
+      stored[std::string(kStoredOptionPrefix) + name] = value;
   }
   return stored;
 }
@@ -336,8 +343,8 @@ Properties ToStoredOptions(const Properties& writer) {
 Properties FromStoredOptions(const Properties& table_properties) {
   Properties writer;
   for (const auto& [key, value] : table_properties) {
-    if (!key.starts_with(kStoredPrefix)) continue;
-    const Known* known = FindKnown(key.substr(kStoredPrefix.size()));
+    if (!key.starts_with(kStoredOptionPrefix)) continue;
+    const Known* known = FindKnown(key.substr(kStoredOptionPrefix.size()));
     if (known != nullptr && known->scope == Scope::kWriter) {
       writer[known->name] = CheckValue(*known, key, value);
     }

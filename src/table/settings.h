@@ -30,6 +30,11 @@ struct SortedOptions {
 // asks for a feature Parka lacks. Options that only tune Spark are dropped with a note.
 SortedOptions SortOptions(const Options& options, const Note& note);
 
+// The one spelling of an option that has several.
+std::string OptionName(const std::string& spelling);
+
+inline constexpr std::string_view kStoredOptionPrefix = "parka.option.";
+
 // Writer options as they are kept in hoodie.properties, and back. They are stored under a prefix,
 // because Spark refuses a job whose own value differs from a stored one.
 Properties ToStoredOptions(const Properties& writer);

@@ -11,6 +11,7 @@
 #include "format/meta_columns.h"
 #include "table/bucket_ring.h"
 #include "table/definition.h"
+#include "table/schema_files.h"
 #include "timeline/commit_schema.h"
 #include "timeline/rollback_plan.h"
 
@@ -113,6 +114,8 @@ Snapshot::Snapshot(TablePtr table, Cutoff cutoff)
     : table_(std::move(table)),
       cutoff_(BeforeAnyRestore(table_->timeline(), std::move(cutoff))),
       commits_(IncludedCommits()),
+      history_(table_->schema_files().history),
+      schema_version_(FindSchemaVersion()),
       avro_schema_(FindSchema()),
       schema_(ParseSchema(*table_, avro_schema_)),
       stored_schema_(WithMetaColumns(*schema_)),
@@ -175,9 +178,27 @@ Snapshot Snapshot::WithSchema(std::string avro_schema, KeyEncoding encoding) con
     evolved.schema_ = ParseSchema(*table_, avro_schema);
     evolved.stored_schema_ = WithMetaColumns(*evolved.schema_);
     evolved.avro_schema_ = std::move(avro_schema);
+    if (history_) {
+      const SchemaColumn& known = (*history_)[schema_version_].root;
+      SchemaColumn root =
+          MatchByName(known, ColumnsOfAvro(evolved.avro_schema_), /*keeps_missing=*/false);
+      evolved.history_ =
+          history_->With(schema_version_, std::move(root),
+                         commits_.empty() ? "0" : commits_.back().time, /*is_pending=*/true);
+      evolved.schema_version_ = evolved.history_->last();
+    }
   }
   evolved.keys_ = KeyGenerator(table_->config().properties(), *evolved.schema_, encoding);
   return evolved;
+}
+
+Snapshot Snapshot::WithColumns(HistoryPtr history, size_t version, std::string avro_schema) const {
+  Snapshot by_name = *this;
+  by_name.history_ = nullptr;
+  Snapshot result = by_name.WithSchema(std::move(avro_schema), {});
+  result.history_ = std::move(history);
+  result.schema_version_ = version;
+  return result;
 }
 
 Snapshot Snapshot::WithCommit(const std::string& time, const CommitMetadata& metadata) const {
@@ -224,7 +245,26 @@ std::vector<Instant> Snapshot::IncludedCommits() const {
   return commits;
 }
 
+size_t Snapshot::FindSchemaVersion() const {
+  if (!history_) return 0;
+  if (cutoff_.time.empty()) return history_->last();
+  const bool is_archived = commits_.empty() || cutoff_.time < table_->timeline().active_start();
+  return history_->VersionAt(is_archived ? cutoff_.time : commits_.back().time);
+}
+
 std::string Snapshot::FindSchema() const {
+  std::string committed = FindCommittedSchema();
+  if (!history_) return committed;
+  // Once the commits of a version are archived, only the history has its columns.
+  const bool is_its_own =
+      !commits_.empty() && history_->VersionAt(commits_.back().time) == schema_version_;
+  return WithContext(ErrorCode::kCorrupt, "the schema of " + table_->storage().Locate(""), [&] {
+    return is_its_own ? history_->AvroSchema(schema_version_, committed)
+                      : AvroSchemaOf((*history_)[schema_version_].root, committed);
+  });
+}
+
+std::string Snapshot::FindCommittedSchema() const {
   const Timeline& timeline = table_->timeline();
   const auto schema_in = [&](auto&& commits, bool of_services) -> std::string {
     for (const Instant& commit : commits) {

@@ -15,6 +15,8 @@
 
 namespace parka {
 
+class SchemaHistory;
+
 // Which commits a snapshot holds.
 struct Cutoff {
   std::string time;            // inclusive; empty for all
@@ -27,8 +29,12 @@ class Snapshot {
   // Throws kHistoryGone for a cutoff that cleaning has passed.
   explicit Snapshot(TablePtr table, Cutoff cutoff = {});
 
-  // The same files, read and keyed as a write that evolves the schema needs them.
+  // The same files, read and keyed as a write that evolves the schema needs them. The new schema's
+  // columns are those of the same names.
   Snapshot WithSchema(std::string avro_schema, KeyEncoding encoding) const;
+  // The same files in one version of `history`, which `avro_schema` describes.
+  Snapshot WithColumns(std::shared_ptr<const SchemaHistory> history, size_t version,
+                       std::string avro_schema) const;
 
   // The same with a pending commit, whose files are all closed, as if it had completed.
   Snapshot WithCommit(const std::string& time, const CommitMetadata& metadata) const;
@@ -51,6 +57,9 @@ class Snapshot {
   const SchemaPtr& schema() const { return schema_; }
   // With them: the layout of stored rows.
   const SchemaPtr& stored_schema() const { return stored_schema_; }
+  // Null unless columns have ids; see table/snapshot_columns.h. It may go on past this snapshot.
+  const std::shared_ptr<const SchemaHistory>& history() const { return history_; }
+  size_t schema_version() const { return schema_version_; }
   // With the default encoding, unless from WithSchema; see table/key_encoding.h.
   const KeyGenerator& keys() const { return keys_; }
 
@@ -82,6 +91,8 @@ class Snapshot {
 
   std::vector<Instant> IncludedCommits() const;
   void CheckRetained(const Timeline& timeline) const;
+  size_t FindSchemaVersion() const;
+  std::string FindCommittedSchema() const;
   std::string FindSchema() const;
   void NoteCommits();
   FileSlice ChooseSlice(const FileGroupId& group, GroupFiles files) const;
@@ -91,6 +102,8 @@ class Snapshot {
   Cutoff cutoff_;
   std::string assumed_commit_;
   std::vector<Instant> commits_;
+  std::shared_ptr<const SchemaHistory> history_;
+  size_t schema_version_ = 0;
   std::string avro_schema_;
   SchemaPtr schema_;
   SchemaPtr stored_schema_;

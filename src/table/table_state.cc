@@ -4,6 +4,7 @@
 #include "table/definition.h"
 #include "table/file_names.h"
 #include "table/gate.h"
+#include "table/schema_files.h"
 
 namespace parka {
 
@@ -42,6 +43,12 @@ TableState::TableState(TableContext context, TableConfig stored)
 const IndexCatalog& TableState::indexes() const {
   const std::scoped_lock lock(indexes_mutex_);
   return indexes_ ? *indexes_ : indexes_.emplace(IndexCatalog::Load(storage(), stored_config_));
+}
+
+const SchemaFiles& TableState::schema_files() const {
+  const std::scoped_lock lock(schema_files_mutex_);
+  if (!schema_files_) schema_files_ = std::make_shared<const SchemaFiles>(SchemaFiles::Load(*this));
+  return *schema_files_;
 }
 
 bool TableState::IsCurrent() const {

@@ -50,6 +50,8 @@ struct TableContext {
   }
 };
 
+struct SchemaFiles;
+
 // Immutable and thread-safe.
 class TableState {
  public:
@@ -67,8 +69,9 @@ class TableState {
   const Settings& settings() const { return settings_; }
   const IndexSettings& index_settings() const { return index_settings_; }
   const Timeline& timeline() const { return timeline_; }
-  // Read when first asked for.
+  // These two are read when first asked for.
   const IndexCatalog& indexes() const;
+  const SchemaFiles& schema_files() const;
   // Whether loading the table now would give the same.
   bool IsCurrent() const;
 
@@ -83,6 +86,8 @@ class TableState {
 
   mutable std::mutex indexes_mutex_;
   mutable std::optional<IndexCatalog> indexes_;
+  mutable std::mutex schema_files_mutex_;
+  mutable std::shared_ptr<const SchemaFiles> schema_files_;
 };
 
 // Throws kTableNotFound, or refuses a table that Parka cannot read.

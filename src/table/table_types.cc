@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "format/column_comment.h"
 #include "table/column_names.h"
 
 namespace parka {
@@ -191,7 +192,8 @@ arrow::FieldVector ToTableFields(const arrow::FieldVector& fields, const std::st
     if (name != TrimSpaces(field->name())) {
       note(Concat("column ", Quote(path), " is stored as ", Quote(name), ", a name Hudi allows"));
     }
-    result.push_back(arrow::field(name, ToTableType(field->type(), path, note)));
+    result.push_back(
+        WithComment(arrow::field(name, ToTableType(field->type(), path, note)), CommentOf(*field)));
   }
   return result;
 }

@@ -12,6 +12,7 @@
 #include "base/ordering.h"
 #include "base/text.h"
 #include "table/column_names.h"
+#include "table/snapshot_columns.h"
 #include "write/loader.h"
 #include "write/partial_rows.h"
 #include "write/planned_write.h"
@@ -274,6 +275,7 @@ class RowWrite {
     }
     if (IsOverwrite(request_.operation) && !incoming_.partitions_with_deletes().empty())
       throw Overtaken(opened_->table().storage(), "another writer changed the columns");
+    if (request_.operation != Operation::kDelete) CheckKeepsColumns(*opened_, session_.stored());
     // The rows get nulls in the new columns, as if they had been written first.
     StagedSource again(staged, source_name_);
     Commit commit = ConformAndWrite(session_, again, request_, /*null_for_missing_columns=*/true);

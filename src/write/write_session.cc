@@ -19,6 +19,7 @@
 #include "table/bucket_ring.h"
 #include "table/key_encoding.h"
 #include "table/off_path_rows.h"
+#include "table/snapshot_columns.h"
 #include "table/value_cast.h"
 #include "write/group_rewriter.h"
 #include "write/loader.h"
@@ -257,6 +258,7 @@ Snapshot WriteSession::Rebase(const Snapshot& before, const Snapshot& now, const
   const Storage& storage = now.table().storage();
   if (now.table().config().version() != before.table().config().version())
     throw Overtaken(storage, "another writer changed the table's version");
+  if (!KeepsColumns(before, now)) throw Overtaken(storage, "another writer changed the columns");
   // A load that cannot be done again commits the new columns, which its files simply lack.
   if (now.avro_schema() != before.avro_schema() &&
       (change.footprint || changes_schema() || !is_last_try_ ||

@@ -17,21 +17,17 @@ OF_SERVICES = {
     "test_statistics",
 }
 QUICK_FOR_SERVICES = {"0.15.0", "1.1.1"}
-QUICK_ON_NEWEST_ONLY = {"test_cdc", "test_partial_updates"}
+QUICK_RELEASES = {
+    **dict.fromkeys(OF_SERVICES, QUICK_FOR_SERVICES),
+    **{f"test_{name}": {"1.1.1"} for name in ["cdc", "partial_updates", "schema_evolution", "sql"]},
+}
 
 
 def pytest_generate_tests(metafunc):
     wanted = metafunc.config.getoption("hudi")
     versions = [version for version in RELEASES if version in wanted or "all" in wanted]
-    if metafunc.definition.path.stem in OF_SERVICES:
-        versions = [
-            v if v in QUICK_FOR_SERVICES else pytest.param(v, marks=pytest.mark.slow)
-            for v in versions
-        ]
-    if metafunc.definition.path.stem in QUICK_ON_NEWEST_ONLY:
-        versions = [
-            v if v == "1.1.1" else pytest.param(v, marks=pytest.mark.slow) for v in versions
-        ]
+    if quick := QUICK_RELEASES.get(metafunc.definition.path.stem):
+        versions = [v if v in quick else pytest.param(v, marks=pytest.mark.slow) for v in versions]
     unasked = pytest.param(None, marks=pytest.mark.skip(reason="needs Spark; pass --hudi all"))
     metafunc.parametrize("hudi", versions or [unasked], indirect=True, scope="session")
 

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <vector>
 
 #include "base/error.h"
 #include "base/recent_results.h"
 #include "base/text.h"
 #include "format/avro/plan.h"
+#include "format/column_comment.h"
 #include "format/meta_columns.h"
 
 namespace parka::avro {
@@ -88,6 +90,11 @@ class TypeBuilder {
 
   Field NewField(const arrow::Field& field, const std::string& record_name) {
     Field result{field.name(), &Declare(field, record_name + "." + field.name())};
+    if (const std::string comment = CommentOf(field); !comment.empty()) {
+      result.attributes.Set("doc",
+                            nlohmann::json(comment).dump(-1, ' ', /*ensure_ascii=*/true,
+                                                         nlohmann::json::error_handler_t::replace));
+    }
     if (field.nullable()) result.attributes.Set("default", "null");
     return result;
   }
