@@ -21,7 +21,8 @@ from support import CACHE, CHECKOUT
 SERVICES = ["compaction", "clustering", "file-sizes", "small-commits"]
 INDEXES = ["record", "hfile", "blooms", "skipping"]
 WORKLOADS = ["uuid", "every-column", "wide", "partitions", "minio", "commits", "tenfold"]
-PARTS = {"services": SERVICES, "indexes": INDEXES, "workloads": WORKLOADS}
+STATEMENTS = ["tpch", "merge"]
+PARTS = {"services": SERVICES, "indexes": INDEXES, "workloads": WORKLOADS, "statements": STATEMENTS}
 
 
 def engine_names(text):

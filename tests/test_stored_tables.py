@@ -12,6 +12,7 @@ from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 import parka
@@ -95,7 +96,7 @@ def write_indexed_history(path, index, version):
 
 
 @pytest.mark.parametrize(("index", "version"), INDEXED)
-@pytest.mark.parametrize("release", ["0.3.0", "0.4.0"])
+@pytest.mark.parametrize("release", ["0.3.0", "0.4.0", "0.5.0"])
 def test_a_stored_table_is_read_and_written_through_its_indexes(tmp_path, release, index, version):
     unpack(release, tmp_path)
     table = parka.Table(tmp_path / f"{index}_v{version}")
@@ -113,7 +114,7 @@ def test_a_stored_table_is_read_and_written_through_its_indexes(tmp_path, releas
 
 @pytest.mark.parametrize("base_format", FORMATS)
 @pytest.mark.parametrize(("table_type", "version"), KINDS)
-@pytest.mark.parametrize("release", ["0.2.0", "0.3.0", "0.4.0"])
+@pytest.mark.parametrize("release", ["0.2.0", "0.3.0", "0.4.0", "0.5.0"])
 def test_a_stored_table_finishes_its_plans_and_is_restored(
     tmp_path, release, table_type, version, base_format
 ):
@@ -130,7 +131,7 @@ def test_a_stored_table_finishes_its_plans_and_is_restored(
 
 
 @pytest.mark.parametrize(("table_type", "version"), KINDS)
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0", "0.4.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0", "0.4.0", "0.5.0"])
 def test_a_stored_table_gives_every_commit_and_takes_another(
     tmp_path, release, table_type, version
 ):
@@ -143,11 +144,47 @@ def test_a_stored_table_gives_every_commit_and_takes_another(
     assert len({file.file_id for file in table.files()}) == 3, "a stored option was lost"
 
 
+def write_evolved_history(path, table_type, version):
+    """A partial update before the first column id, and change logs."""
+    spec = {"key": "id", "ordering": "ts", "type": table_type, "table_version": version}
+    for name, options in [("evolved", {}), ("logged", {"hoodie.table.cdc.enabled": "true"})]:
+        rows = [
+            {"id": key, "ts": 1, "b": f"b{key}", "c": "c", "price": Decimal("12.34")}
+            for key in (1, 2)
+        ]
+        parka.write(path / name, rows, options=NO_SERVICES | options, **spec)
+        parka.Table(path / name).update([{"id": 1, "b": "new"}])
+    wider = parka.RetypeColumn("price", pa.decimal128(10, 4))
+    parka.Table(path / "evolved").alter(parka.DropColumn("c"), parka.RenameColumn("b", "c"), wider)
+
+
+@pytest.mark.parametrize(("table_type", "version"), KINDS)
+@pytest.mark.parametrize("release", ["0.5.0"])
+def test_a_stored_table_keeps_its_column_ids_and_change_logs(
+    tmp_path, release, table_type, version
+):
+    unpack(release, tmp_path)
+    evolved, logged = (
+        parka.Table(tmp_path / f"{table_type}_v{version}_changed" / name)
+        for name in ["evolved", "logged"]
+    )
+    evolved.update([{"id": 2, "price": Decimal("0.0001")}])
+    rows = evolved.scan(["c", "price"]).to_arrow().sort_by("c").to_pylist()
+    assert rows == [
+        {"c": "b2", "price": Decimal("0.0001")},
+        {"c": "new", "price": Decimal("12.34")},
+    ]
+    [change] = logged.changes(logged.timeline()[0], cdc=True, columns="b").to_arrow().to_pylist()
+    assert (change["before"], change["after"]) == ({"b": "b1"}, {"b": "new"})
+    assert evolved.verify().findings == logged.verify().findings == []
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         for table_type, version in KINDS:
             name = f"{table_type}_v{version}"
             write_history(Path(folder, name), table_type, version)
+            write_evolved_history(Path(folder, f"{name}_changed"), table_type, version)
             for base_format in FORMATS:
                 write_serviced_history(
                     Path(folder, f"{name}_{base_format}"), table_type, version, base_format

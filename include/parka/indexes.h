@@ -30,4 +30,12 @@ struct IndexInfo {
   std::int64_t size_bytes = 0;
 };
 
+// A committed file, as the metadata table and as storage have it. A size is -1 where it is missing.
+struct IndexedFile {
+  std::string partition;
+  std::string name;
+  std::int64_t indexed_bytes = -1;
+  std::int64_t stored_bytes = -1;
+};
+
 }  // namespace parka

@@ -141,6 +141,8 @@ class Table {
   // metadata table.
   std::vector<std::string> DropIndex(const std::string& name) const;
   std::vector<IndexInfo> Indexes() const;
+  // By partition and name, old versions included. The table must have a metadata table in use.
+  std::vector<IndexedFile> IndexedFiles() const;
   // Compares every index with the data files. Verify does too.
   VerifyReport VerifyIndexes() const;
 

@@ -272,6 +272,9 @@ NB_MODULE(_native, module) {
   // Objects that a daemon thread or a traceback still holds at exit are not the user's concern.
   nanobind::set_leak_warnings(false);
   module.def("version", parka::Version);
+  module.def("read_options_file", [](const std::string& path) {
+    return parka::python::WithoutGil([&] { return parka::ReadOptionsFile(path); });
+  });
   parka::python::BindArguments(module);
   parka::python::BindResults(module);
   parka::python::BindScan(module);

@@ -69,6 +69,11 @@ void BindResults(nb::module_& module) {
       .def_ro("rows", &ExportResult::rows)
       .def_ro("files_written", &ExportResult::files_written)
       .def_ro("bytes_written", &ExportResult::bytes_written);
+  nb::class_<IndexedFile>(module, "IndexedFile")
+      .def_ro("partition", &IndexedFile::partition)
+      .def_ro("name", &IndexedFile::name)
+      .def_ro("indexed_bytes", &IndexedFile::indexed_bytes)
+      .def_ro("stored_bytes", &IndexedFile::stored_bytes);
   nb::class_<IndexInfo>(module, "IndexInfo")
       .def_ro("name", &IndexInfo::name)
       .def_ro("type", &IndexInfo::type)
@@ -134,6 +139,7 @@ void BindServices(nb::module_& module, nb::class_<Table>& table) {
       .def("create_index", Released(&Table::CreateIndex))
       .def("drop_index", Released(&Table::DropIndex))
       .def("indexes", Released(&Table::Indexes))
+      .def("indexed_files", Released(&Table::IndexedFiles))
       .def("verify_indexes", Released(&Table::VerifyIndexes))
       .def("health", Released(&Table::Health))
       .def("verify", Released(&Table::Verify))

@@ -5,8 +5,9 @@
 """
 
 import os
+from typing import TYPE_CHECKING
 
-from parka import _native
+from parka import _arguments, _native
 from parka._alter import (
     AddColumn,
     CommentColumn,
@@ -48,6 +49,9 @@ from parka._results import (
 from parka._scan import Scan, Split
 from parka._table import Table, bootstrap, write
 
+if TYPE_CHECKING:
+    from parka.sql import Connection
+
 __all__ = [
     "AddColumn",
     "CommentColumn",
@@ -85,11 +89,21 @@ __all__ = [
     "UnsupportedError",
     "VerifyReport",
     "bootstrap",
+    "connect",
     "get_cmake_dir",
     "write",
 ]
 
 __version__ = _native.version()
+
+
+def connect(
+    warehouse: _arguments.Path = ".", options: _arguments.Options | None = None
+) -> "Connection":
+    """A SQL session on a folder of tables, which is created if it is missing."""
+    from parka.sql import Connection  # which needs the `sql` extra
+
+    return Connection(warehouse, options)
 
 
 def get_cmake_dir() -> str:

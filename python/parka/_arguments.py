@@ -201,13 +201,13 @@ def selection(
     return _native.Selection(
         columns=None if columns is None else names("columns", columns),
         filter=optional_text("filter", filter) if is_sql else "",
-        arrow_filter=b"" if is_sql else _serialized(filter),
+        arrow_filter=b"" if is_sql else serialized(filter),
         meta=flag("meta", meta),
         limit=optional_count("limit", limit, 0),
     )
 
 
-def _serialized(expression: object) -> bytes:
+def serialized(expression: object) -> bytes:
     import pyarrow.compute as pc  # slow to import, and not needed for SQL text
 
     if not isinstance(expression, pc.Expression):

@@ -80,7 +80,7 @@ def opened(data: object, table_schema: SchemaGetter) -> Iterator[_native.Source]
 
     relay = _Relay()
     with converting("data"):
-        rows = _as_arrow(data, table_schema)
+        rows = as_arrow(data, table_schema)
         if isinstance(rows, Scan | pa.RecordBatchReader):
             rows = relay.wrap(rows.to_reader() if isinstance(rows, Scan) else rows)
         source = _native.Source.from_stream(rows.__arrow_c_stream__())
@@ -156,7 +156,7 @@ def _files(files: InputFiles) -> _native.Source:
     return _native.Source.from_files([arguments.path("a file", path) for path in paths], options)
 
 
-def _as_arrow(data: Any, table_schema: SchemaGetter) -> Any:
+def as_arrow(data: Any, table_schema: SchemaGetter) -> Any:
     if _is_instance(data, "pandas", "DataFrame"):
         return _from_pandas(data, table_schema)
     if _is_instance(data, "pyarrow.dataset", "Dataset"):
@@ -225,7 +225,7 @@ def _column(name: str, values: Any, table_schema: SchemaGetter, *, from_pandas: 
 def _from_chunks(chunks: Iterator[Any], table_schema: SchemaGetter) -> pa.RecordBatchReader:
     """Streams tables or data frames, in the types of the first."""
     stored = table_schema()  # as it is before the write starts
-    readers = (pa.RecordBatchReader.from_stream(_as_arrow(c, lambda: stored)) for c in chunks)
+    readers = (pa.RecordBatchReader.from_stream(as_arrow(c, lambda: stored)) for c in chunks)
     first = next(readers)
 
     def batches() -> Iterator[pa.RecordBatch]:

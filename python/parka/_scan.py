@@ -1,5 +1,6 @@
 """The result of a query."""
 
+import abc
 import importlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,7 +28,52 @@ class _ExportedBatch:
         return self._schema.__arrow_c_schema__(), self._array
 
 
-class Scan:
+class Rows(abc.ABC):
+    """The forms that a result can be read in."""
+
+    _schema: pa.Schema
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self._schema
+
+    @abc.abstractmethod
+    def to_batches(self) -> Iterator[pa.RecordBatch]:
+        """Streams the rows. Dropping the iterator stops the work."""
+
+    def to_reader(self) -> pa.RecordBatchReader:
+        """Streams the rows as a pyarrow reader."""
+        return pa.RecordBatchReader.from_batches(self._schema, self.to_batches())
+
+    def to_arrow(self) -> pa.Table:
+        return pa.Table.from_batches(list(self.to_batches()), self._schema)
+
+    def to_pandas(self, **options: Any) -> "pandas.DataFrame":
+        """`options` go to `pyarrow.Table.to_pandas`. Integers with nulls stay integers."""
+        library = require("pandas", "to_pandas")
+        rows = self.to_arrow()
+        try:
+            if options.keys() & {"types_mapper", "integer_object_nulls"}:
+                return rows.to_pandas(**options)
+            # pyarrow would make floats of them, which rounds the large ones.
+            nullable = {pa.int32(): library.Int32Dtype(), pa.int64(): library.Int64Dtype()}
+            exact = {}
+            for i, field in enumerate(rows.schema):
+                if field.type in nullable and rows[i].null_count > 0:
+                    exact[i] = nullable[field.type].__from_arrow__(rows[i])
+                    rows = rows.set_column(i, field, rows[i].fill_null(0))
+            frame = rows.to_pandas(integer_object_nulls=True, **options)
+            for i, values in exact.items():
+                frame.isetitem(i, values)
+            return frame
+        except (TypeError, ValueError, OverflowError, pa.ArrowException) as error:
+            raise InvalidArgumentError(f"cannot convert the rows to pandas: {error}") from error
+
+    def to_polars(self) -> "polars.DataFrame":
+        return require("polars", "to_polars").from_arrow(self.to_arrow(), rechunk=False)
+
+
+class Scan(Rows):
     """A planned query over one snapshot.
 
     No rows are read until they are asked for. Every read starts from the beginning and gives the
@@ -37,10 +83,6 @@ class Scan:
     def __init__(self, native: _native.Scan, schema: pa.Schema | None = None) -> None:
         self._native = native
         self._schema = pa.schema(native) if schema is None else schema
-
-    @property
-    def schema(self) -> pa.Schema:
-        return self._schema
 
     @property
     def position(self) -> str:
@@ -68,37 +110,6 @@ class Scan:
         while (array := reader.next()) is not None:
             yield pa.record_batch(_ExportedBatch(self._schema, array))
 
-    def to_reader(self) -> pa.RecordBatchReader:
-        """Streams the rows as a pyarrow reader."""
-        return pa.RecordBatchReader.from_batches(self._schema, self.to_batches())
-
-    def to_arrow(self) -> pa.Table:
-        return pa.Table.from_batches(list(self.to_batches()), self._schema)
-
-    def to_pandas(self, **options: Any) -> "pandas.DataFrame":
-        """`options` go to `pyarrow.Table.to_pandas`. Integers with nulls stay integers."""
-        library = _require("pandas")
-        rows = self.to_arrow()
-        try:
-            if options.keys() & {"types_mapper", "integer_object_nulls"}:
-                return rows.to_pandas(**options)
-            # pyarrow would make floats of them, which rounds the large ones.
-            nullable = {pa.int32(): library.Int32Dtype(), pa.int64(): library.Int64Dtype()}
-            exact = {}
-            for i, field in enumerate(rows.schema):
-                if field.type in nullable and rows[i].null_count > 0:
-                    exact[i] = nullable[field.type].__from_arrow__(rows[i])
-                    rows = rows.set_column(i, field, rows[i].fill_null(0))
-            frame = rows.to_pandas(integer_object_nulls=True, **options)
-            for i, values in exact.items():
-                frame.isetitem(i, values)
-            return frame
-        except (TypeError, ValueError, OverflowError, pa.ArrowException) as error:
-            raise InvalidArgumentError(f"cannot convert the rows to pandas: {error}") from error
-
-    def to_polars(self) -> "polars.DataFrame":
-        return _require("polars").from_arrow(self.to_arrow(), rechunk=False)
-
     def __arrow_c_schema__(self) -> object:
         return self._native.__arrow_c_schema__()
 
@@ -122,8 +133,8 @@ class Split:
     scan: Scan
 
 
-def _require(package: str) -> Any:
+def require(package: str, method: str) -> Any:
     try:
         return importlib.import_module(package)
     except ImportError as error:
-        raise UnsupportedError(f"to_{package}() needs {package}: pip install {package}") from error
+        raise UnsupportedError(f"{method}() needs {package}: pip install {package}") from error

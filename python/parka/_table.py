@@ -11,6 +11,7 @@ from parka import _arguments as arguments
 from parka import _data, _evaluation, _keys, _native
 from parka._alter import Alterations
 from parka._arguments import Filter, Names, Options, Path, Time
+from parka._connectors import Connectors
 from parka._data import Data
 from parka._errors import Error, InvalidArgumentError, TableNotFoundError
 from parka._indexes import Indexes
@@ -31,7 +32,7 @@ from parka._services import Services
 _STATEMENTS = ("upsert", "insert", "update", "delete", "overwrite", "overwrite_partitions")
 
 
-class Table(Services, Indexes, Alterations):
+class Table(Services, Indexes, Alterations, Connectors):
     """A handle on a Hudi table. Every call sees the latest commit. Threads may share one.
 
     Each write is one atomic, durable commit, and is followed by the services that are due. `data`

@@ -1,5 +1,6 @@
 // The indexes of the metadata table.
 #include "api/handles.h"
+#include "health/indexed_files.h"
 #include "health/verify.h"
 #include "services/indexing.h"
 
@@ -17,6 +18,10 @@ std::vector<std::string> Table::DropIndex(const std::string& name) const {
 
 std::vector<IndexInfo> Table::Indexes() const {
   return GuardRead(state_->context, [](const TablePtr& table) { return ListIndexes(table); });
+}
+
+std::vector<IndexedFile> Table::IndexedFiles() const {
+  return GuardRead(state_->context, ListIndexedFiles);
 }
 
 VerifyReport Table::VerifyIndexes() const {

@@ -23,10 +23,7 @@ std::vector<Command> RowCommands() {
        {"--encoding", "NAME", "utf-8, utf-16, windows-1252, ..."},
        {"--date-order", "dmy|mdy", "How to read dates such as 01/02/2024"},
        {"--decimal-mark", "CHAR", "'.' or ','"}}};
-  const FlagGroup output{
-      "Output (a table on a terminal, CSV in a pipe)",
-      {{"--format", "NAME", "table, csv, jsonl, parquet or arrow"},
-       {"--output", "FILE", "Write to FILE, in the format that its extension names"}}};
+  const FlagGroup output = OutputFlags();
   const FlagGroup settings = SettingsFlags();
 
   return {
@@ -207,7 +204,7 @@ std::vector<Command> RowCommands() {
 
 std::vector<Command> MakeCommands() {
   std::vector<Command> commands;
-  for (const auto make : {RowCommands, HealthCommands, ServiceCommands, AdminCommands,
+  for (const auto make : {RowCommands, SqlCommands, HealthCommands, ServiceCommands, AdminCommands,
                           IndexCommands, AlterCommands}) {
     for (Command& command : make()) commands.push_back(std::move(command));
   }
@@ -227,7 +224,7 @@ const Command& FindCommand(std::string_view name) {
     if (command.name == name) return command;
     names.push_back(command.name);
   }
-  for (const std::string_view reserved : {"sql", "stream", "sync"}) {
+  for (const std::string_view reserved : {"stream", "sync"}) {
     if (name == reserved) {
       throw UsageError(Quote(name) + " is not supported; use Hudi on Spark for it");
     }

@@ -29,6 +29,7 @@ std::vector<Command> ServiceCommands();
 std::vector<Command> AdminCommands();
 std::vector<Command> IndexCommands();
 std::vector<Command> AlterCommands();
+std::vector<Command> SqlCommands();
 
 // As text, or as JSON if the arguments ask. `target` is as in ServiceText.
 void PrintResult(const Arguments& arguments, const ServiceResult& result,

@@ -30,6 +30,12 @@ inline FlagGroup CreationFlags(std::string_view title) {
            kBuckets}};
 }
 
+inline FlagGroup OutputFlags() {
+  return {"Output (a table on a terminal, CSV in a pipe)",
+          {{"--format", "NAME", "table, csv, jsonl, parquet or arrow"},
+           {"--output", "FILE", "Write to FILE, in the format that its extension names"}}};
+}
+
 inline FlagGroup SettingsFlags() {
   return {
       "Settings",

@@ -210,6 +210,10 @@ NodePtr PruningTree(const Expression& bound, const arrow::Schema& schema) {
     CollectChain(bound, function, schema, parts);
     return function == "and_kleene" ? AllOf(parts) : AnyOf(parts);
   }
+  // How DuckDB writes IN.
+  if (function == "if_else" && call->arguments[2].IsNullLiteral()) {
+    return AtMost(PruningTree(call->arguments[1], schema));
+  }
   if (function == "invert") return Not(PruningTree(call->arguments[0], schema));
   if (const auto found = comparisons.find(function); found != comparisons.end()) {
     return ComparisonTree(call->arguments[0], found->second, call->arguments[1], schema);

@@ -1,0 +1,1 @@
+"""Benchmarks of SQL. Each module's `run(setting)` gives an Outcome."""

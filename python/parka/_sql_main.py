@@ -1,0 +1,170 @@
+"""`parka-sql`, to which `parka sql` hands its checked arguments as JSON.
+
+Rows go back to `parka` to be printed, so that every command has the same formats.
+"""
+
+import codecs
+import contextlib
+import json
+import logging
+import os
+import signal
+import subprocess
+import sys
+import time
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from parka._errors import Error, InvalidArgumentError, IoError
+
+if TYPE_CHECKING:
+    from parka.sql import Connection, Result
+
+_REQUEST = "PARKA_SQL_REQUEST"
+
+
+class _PrinterFailed(Error):
+    """The printer has said why."""
+
+
+def main() -> int:
+    if _REQUEST not in os.environ:
+        print("parka-sql is started by `parka sql`; see `parka sql --help`", file=sys.stderr)
+        return 2
+    request = {
+        name: _narrowed(value) for name, value in json.loads(os.environ.pop(_REQUEST)).items()
+    }
+    logging.basicConfig(format="note: %(message)s")
+    logging.getLogger("parka").setLevel(logging.INFO)
+    try:
+        from parka.sql import Connection
+
+        with Connection(request["warehouse"], dict(request["options"])) as connection:
+            _serve(connection, request)
+    except _PrinterFailed:
+        return 1
+    except Error as error:
+        print(f"parka: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("parka: interrupted", file=sys.stderr)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
+    return 0
+
+
+def _narrowed(value: Any) -> Any:
+    """The request has a character for each byte."""
+    if isinstance(value, list):
+        return [_narrowed(item) for item in value]
+    return (
+        value.encode("latin-1").decode(errors="surrogateescape")
+        if isinstance(value, str)
+        else value
+    )
+
+
+def _serve(connection: "Connection", request: dict[str, Any]) -> None:
+    from parka.sql._shell import interact
+
+    def run(text: str, origin: str = "") -> None:
+        last = None
+        start = time.perf_counter()
+        for result in connection.run_script(text, origin):
+            if result.commit:
+                _report(result)
+            elif result.schema.names and request["to_file"]:
+                last = result
+            elif result.schema.names:
+                _print(result, request["printer"])
+            if request["timing"]:
+                print(f"Time: {time.perf_counter() - start:.3f} s", file=sys.stderr)
+            start = time.perf_counter()
+        if last:
+            _print(last, request["printer"])
+
+    if request["statement"]:
+        run(request["statement"])
+    elif request["file"] or not sys.stdin.isatty():
+        name = request["file"] or "-"
+        run(_read_script(name), "standard input" if name == "-" else name)
+    else:
+        interact(connection, run)
+
+
+def _read_script(path: str) -> str:
+    from parka.sql._statement import TEXT_CHARACTERS_MAX
+
+    try:
+        with contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+            content = file.read(4 * TEXT_CHARACTERS_MAX + 8)
+    except OSError as error:
+        raise IoError(f"cannot read {path}: {error.strerror}") from error
+    encoding = "utf-8"
+    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        encoding = "utf-32"
+    elif content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif b"\0" in content[:2]:
+        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
+    try:
+        return content.decode(encoding).removesuffix("\x1a")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InvalidArgumentError(
+            f"{path}, line {line}: this is not {encoding.upper()} text; save the file as UTF-8"
+        ) from None
+
+
+def _report(result: "Result") -> None:
+    commit = result.commit
+    if commit is None or commit.instant is None:
+        print("Nothing changed.", file=sys.stderr)
+        return
+    counts = [
+        f"{n:,} {word}"
+        for word in ("inserted", "updated", "deleted", "skipped")
+        if (n := getattr(commit, word))
+    ]
+    print(f"Committed {commit.instant}{': ' * bool(counts)}{', '.join(counts)}", file=sys.stderr)
+
+
+def _print(result: "Result", command: list[str]) -> None:
+    if (
+        result.schema.names in (["plan"], ["result"], ["createtab_stmt"])
+        and sys.stdout.isatty()
+        and len(command) == 2
+    ):
+        rows = result.fetchall()
+        if len(rows) == 1 and "\n" in str(rows[0][0]):  # A table would put it on one line.
+            print(
+                "\n".join(
+                    repr(line)[1:-1] if not line.isprintable() else line
+                    for line in rows[0][0].split("\n")
+                ),
+                flush=True,
+            )
+            return
+    batches = result.to_batches()
+    first = next(batches, None)  # Most failures come before it, and then nothing is printed.
+    printer = subprocess.Popen(
+        command, stdin=subprocess.PIPE, env=os.environ | {"PARKA_SQL_PRINT": "1"}
+    )
+    assert printer.stdin is not None
+    try:
+        with contextlib.suppress(BrokenPipeError):
+            writer = pa.ipc.new_stream(printer.stdin, result.schema)
+            while first is not None:
+                writer.write_batch(first)
+                first = next(batches, None)
+            writer.close()
+    except BaseException:
+        printer.terminate()  # so that it keeps no half of an output file
+        raise
+    finally:
+        with contextlib.suppress(BrokenPipeError):
+            printer.stdin.close()
+        printer.wait()
+    if printer.returncode != 0:
+        raise _PrinterFailed("the rows were not printed")
