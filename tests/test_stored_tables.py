@@ -152,9 +152,10 @@ def write_evolved_history(path, table_type, version):
             {"id": key, "ts": 1, "b": f"b{key}", "c": "c", "price": Decimal("12.34")}
             for key in (1, 2)
         ]
-        parka.write(path / name, rows, options=NO_SERVICES | options, **spec)
+        narrow = pa.Table.from_pylist(rows)
+        parka.write(path / name, narrow, options=NO_SERVICES | options, **spec)
         parka.Table(path / name).update([{"id": 1, "b": "new"}])
-    wider = parka.RetypeColumn("price", pa.decimal128(10, 4))
+    wider = parka.RetypeColumn("price", pa.decimal128(12, 4))
     parka.Table(path / "evolved").alter(parka.DropColumn("c"), parka.RenameColumn("b", "c"), wider)
 
 
