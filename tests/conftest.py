@@ -22,6 +22,7 @@ pytest.register_assert_rewrite(
     "support.crash",
     "support.history",
     "support.serviced_history",
+    "support.sql_scripts",
 )
 
 

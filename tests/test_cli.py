@@ -531,7 +531,7 @@ def test_the_demo_never_touches_existing_files(ok):
     assert Path("mine/trips.csv").read_text() == Path("parka-demo").read_text() == "mine"
 
 
-@pytest.mark.parametrize("command", ["sql", "stream", "sync"])
+@pytest.mark.parametrize("command", ["stream", "sync"])
 def test_a_command_that_parka_lacks_points_to_spark(parka_cli, command):
     result = parka_cli(command, "t")
     assert result.returncode == 2

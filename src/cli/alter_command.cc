@@ -131,7 +131,9 @@ void RunAlter(const Arguments& arguments) {
   if (request.lists) {
     const Options properties = table.Properties();
     std::string text;
-    for (const auto& [name, value] : properties) text += MakeCell(name + "=" + value).text + "\n";
+    for (const auto& [name, value] : properties) {
+      text += MakeCell(Concat(name, "=", value)).text + "\n";
+    }
     return Print(as_json ? PropertiesJson(properties) : text);
   }
   if (request.name) {

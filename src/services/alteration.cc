@@ -1,5 +1,7 @@
 #include "services/alteration.h"
 
+#include <arrow/type.h>
+
 #include <algorithm>
 
 #include "base/error.h"

@@ -38,6 +38,8 @@ SchemaColumn SchemaColumn::Of(const arrow::Field& field) {
   return column;
 }
 
+TypePtr SchemaColumn::type() const { return ToField()->type(); }
+
 FieldPtr SchemaColumn::ToField(bool with_comments) const {
   arrow::FieldVector parts;
   parts.reserve(children.size());

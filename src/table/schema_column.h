@@ -30,7 +30,7 @@ struct SchemaColumn {
   static SchemaColumn Of(const arrow::Field& field);
   // Comments become metadata only if asked for.
   FieldPtr ToField(bool with_comments = false) const;
-  TypePtr type() const { return ToField()->type(); }
+  TypePtr type() const;
 
   // These return null, or "", if there is none. Paths are dotted and exact.
   const SchemaColumn* Child(std::string_view child_name) const;

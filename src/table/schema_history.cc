@@ -1,6 +1,7 @@
 #include "table/schema_history.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <limits>

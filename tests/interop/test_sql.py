@@ -14,7 +14,13 @@ from support.sql_scripts import SCRIPTS, ZONE, table_types, text_rows
 SETTINGS = {
     **NO_TIMELINE_SERVER,
     "hoodie.spark.sql.insert.into.operation": "upsert",
+    # With statistics, Hudi misses rows for "c like 'x%' or c is null".
+    "hoodie.enable.data.skipping": "false",
+}
+# Only where a script needs them, as Hudi then refuses a partial MERGE on merge-on-read.
+EVOLUTION = {
     "hoodie.schema.on.read.enable": "true",
+    "hoodie.datasource.write.schema.allow.auto.evolution.column.drop": "true",
 }
 # Parka's own, and spellings of other releases.
 NOT_IN_HUDI = {
@@ -41,6 +47,8 @@ def spark_sql(hudi, fresh_settings):
     ("name", "type"), [(name, type) for name in SCRIPTS for type in table_types(name)]
 )
 def test_a_script_gives_the_same_tables_and_each_side_reads_the_others(hudi, tmp_path, name, type):
+    for setting, value in EVOLUTION.items() if name == "evolution" else ():
+        hudi.sql(f"set {setting}={value}")
     prefix = f"{type}_"
     sql_scripts.run_script(name, hudi.sql, HudiError, checks_messages=False, type=type, t=prefix)
     with parka.connect(tmp_path) as connection:
@@ -56,7 +64,7 @@ def test_a_script_gives_the_same_tables_and_each_side_reads_the_others(hudi, tmp
             expected = sorted(ours(f"select {columns} from {table}"))
             assert sorted(hudi.sql(f"select {columns} from {table}")) == expected
             described = hudi.sql(f"describe extended {table}")
-            [location] = [value for key, value, _ in described if key == "Location"]
+            location = re.search(r"file:[^,\]']+", str(described))[0]
             assert sorted(ours(f"select {columns} from hudi.`{location}`")) == expected
             data_columns = [row[:2] for row in described if not row[0].startswith("_hoodie")]
             assert (

@@ -2,15 +2,15 @@ create table ${t}stock (id int, name string, price decimal(6,2), ts bigint, shop
 partitioned by (shop) tblproperties (type = '${type}', primaryKey = 'id', preCombineField = 'ts');
 insert into ${t}stock values (1, 'axe', 10, 1, 'a'), (2, 'bow', 20, 1, 'a'), (3, 'cup', 30, 1, 'b'), (4, 'dye', 40, 1, 'b');
 
--- The first clause whose condition holds is the one that applies.
+-- The first clause whose condition holds is the one that applies. Hudi would try the delete last.
 merge into ${t}stock t
 using (select * from values
   (1, 'gone', 0.00, 2L, 'a'), (2, 'bow', 5.00, 2L, 'a'), (3, 'mug', 99.00, 2L, 'b'), (5, 'egg', 1.50, 2L, 'b'), (6, 'gone', 0.00, 2L, 'b')
   as v(id, name, price, ts, shop)) s
 on t.id = s.id
 when matched and s.name = 'gone' then delete
-when matched and s.price < t.price then update set t.id = s.id, t.price = t.price - s.price, t.ts = s.ts
-when matched then update set *
+when matched and s.price = 5 then update set t.id = s.id, t.name = s.name, t.price = s.price * 3, t.ts = s.ts, t.shop = s.shop
+when matched and s.price > 0 then update set *
 when not matched and s.name <> 'gone' then insert (id, price, ts, shop) values (s.id, s.price, s.ts, s.shop);
 select id, name, price, ts from ${t}stock order by id;
 --> 2 | bow | 15.00 | 2

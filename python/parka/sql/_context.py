@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from typing import Any
 
 import duckdb
@@ -21,6 +21,7 @@ from parka.sql._types import duck_name
 from parka.sql._values import Parameters, Value
 
 _BATCH_ROWS = 65_536
+_HELD_BYTES_MAX = 64 << 20
 _KINDS: dict[str, type[Error]] = {
     "Binder": InvalidArgumentError,
     "Catalog": InvalidArgumentError,
@@ -105,7 +106,7 @@ class Context:
         with self.cursor() as cursor:
             cursor.sql(final_sql(query))
 
-    def batches(self, query: Query) -> Iterator[pa.RecordBatch]:
+    def batches(self, query: Query) -> Generator[pa.RecordBatch, None, None]:
         is_narrow, started = NARROW_MARK in query.sql, False
         try:
             for batch in self._batches(query, wide=False):
@@ -115,6 +116,17 @@ class Context:
             if started or not is_narrow or "DECIMAL(18" not in str(error):
                 raise
             yield from self._batches(query, wide=True)
+
+    def held(self, query: Query) -> pa.Table | None:
+        """The rows, unless they are too many to keep in memory."""
+        kept, size = [], 0
+        with contextlib.closing(self.batches(query)) as batches:
+            for batch in batches:
+                kept.append(batch)
+                size += batch.get_total_buffer_size()
+                if size > _HELD_BYTES_MAX:
+                    return None
+        return pa.Table.from_batches(kept, schema_of(query))
 
     def reader(self, query: Query) -> pa.RecordBatchReader:
         return pa.RecordBatchReader.from_batches(schema_of(query), self.batches(query))

@@ -22,8 +22,8 @@ class Column:
     """From `*`."""
     shadowed: bool = False
     """By a join's USING column: it is seen only with its table's name."""
-    prune: Callable[[str, float], None] | None = None
-    """Takes an operator and a number, by which the column of every wanted row passes."""
+    prune: Callable[[str, float | pa.Array], None] | None = None
+    """Takes a test that every wanted row passes: an operator and a number, or IN and values."""
 
     def is_in(self, table: Sequence[str]) -> bool:
         if not table:

@@ -1,11 +1,12 @@
 """Hudi tables, files and Arrow data as relations."""
 
+import functools
 import os
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute
 import pyarrow.dataset
 
 from parka import _arguments as arguments
@@ -34,6 +35,8 @@ class TableInput(ScanDataset):
         self.label = label
         self.known: list[str] = []
         """Filters that every wanted row passes, besides the one from DuckDB."""
+        self.among: list[pa.compute.Expression] = []
+        """The same, of lists that are too long for text."""
         self._table, self._query = table, query
         is_fixed = query.get("as_of") or query.get("until")
         self._position = (
@@ -53,6 +56,8 @@ class TableInput(ScanDataset):
         return plan_scan(table, columns, text, expression, since=since, until=self._position)
 
     def _pruned(self, columns: list[str], expression: Any) -> Scan:
+        for test in self.among:
+            expression = test if expression is None else expression & test
         return self.scan(columns, " AND ".join(self.known), expression)
 
 
@@ -60,13 +65,15 @@ def table_relation(context: Context, table: Table, label: str, **query: Any) -> 
     rows = TableInput(context, table, label, query)
     relation = arrow_relation(context, rows, rows.schema)
 
-    def pruner(name: str) -> Callable[[str, float], None]:
-        return lambda operator, number: rows.known.append(
-            f"{filter_word(name)} {operator} {number!r}"
-        )
+    def prune(name: str, operator: str, operand: float | pa.Array) -> None:
+        if operator == "IN":
+            rows.among.append(pa.compute.field(name).isin(operand))
+        else:
+            rows.known.append(f"{filter_word(name)} {operator} {operand!r}")
 
     columns = [
-        replace(c, hidden=c.name in META_COLUMNS, prune=pruner(c.name)) for c in relation.columns
+        replace(c, hidden=c.name in META_COLUMNS, prune=functools.partial(prune, c.name))
+        for c in relation.columns
     ]
     return Relation(relation.sql, columns)
 
