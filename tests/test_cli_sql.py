@@ -3,7 +3,9 @@
 import os
 import pty
 import select
+import signal
 import subprocess
+import time
 
 import pyarrow.parquet as pq
 import pytest
@@ -62,6 +64,29 @@ def test_wrong_usage_runs_nothing(parka_cli, tmp_path, flags):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_setting_is_printed_only_when_asked_for(parka_cli, tmp_path):
+    result = parka_cli("sql", tmp_path, "set hoodie.compact.inline = true; select 1 as n")
+    assert result.stdout == "n\n1\n"
+
+
+def test_closed_standard_input(tmp_path):
+    command = ["sh", "-c", '"$0" sql "$1" <&-', PARKA, tmp_path]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.stderr.startswith("parka: standard input is closed")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_no_table_and_no_temporary_folder(tmp_path, number):
+    load = "create table t using hudi as select * from range(100000000000)"
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen([PARKA, "sql", tmp_path, load], env=environment) as process:
+        while process.poll() is None and not list(tmp_path.glob("t/*.parquet")):
+            time.sleep(0.01)
+        process.send_signal(number)
+        assert process.wait(60) == -number
+    assert list(tmp_path.iterdir()) == []
+
+
 class Shell:
     def __init__(self, folder):
         self.terminal, theirs = pty.openpty()
@@ -103,6 +128,19 @@ def test_the_shell(tmp_path):
     shell = Shell(tmp_path)
     assert "54" in shell.type("\x10\n", "Time: ", "parka> ")  # Ctrl-P
     shell.leave()
+
+
+def test_the_shell_outlives_ctrl_c_but_not_an_order_to_end(tmp_path):
+    shell = Shell(tmp_path)
+    shell.type("select sum(id % 7) from range(100000000000);\n", ";")
+    time.sleep(0.3)
+    shell.process.send_signal(signal.SIGINT)
+    shell.type("", "Interrupted.", "parka> ")
+    assert "42" in shell.type("select 6 * 7;\n", "Time: ", "parka> ")
+    time.sleep(0.1)  # Python's readline misses a signal that comes just before it waits.
+    shell.process.terminate()
+    assert shell.process.wait(60) == -signal.SIGTERM
+    os.close(shell.terminal)
 
 
 def test_completion(tmp_path):

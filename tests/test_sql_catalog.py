@@ -189,3 +189,51 @@ def test_a_view_follows_its_tables_and_may_replace_itself(tmp_path):
             insert into t values (2)""")
         assert connection.sql("select m from v order by m").fetchall() == [(10,), (20,)]
         assert connection.sql("describe v").fetchall() == [("m", "int", None)]
+
+
+def test_a_location_inside_the_warehouse_is_never_dropped_unasked(sql, lake):
+    sql(f"create table own using hudi location '{lake}/own/' as select 1 as n")
+    sql(f"create table alias using hudi location '{lake}/folder' as select 2 as n")
+    assert [name for _, name, _ in sql("show tables")] == ["alias", "own"]
+    for statement in ["drop table own", "drop table folder", "alter table folder rename to f"]:
+        with pytest.raises(parka.InvalidArgumentError, match="LOCATION"):
+            sql(statement)
+    assert sql("select * from own, alias") == [(1, 2)]
+    sql("drop table own purge; drop table alias")
+    assert [path.name for path in lake.iterdir()] == ["folder"]
+    sql(f"create table folder using hudi location '{lake}/folder'")
+
+
+def test_file_urls_are_local(tmp_path):
+    with parka.connect(f"file://{tmp_path}/lake") as connection:
+        connection.sql(f"create table t (n int) using hudi location 'file://{tmp_path}/t'")
+        connection.sql("drop table t purge; drop table if exists nowhere.t")
+    assert [path.name for path in tmp_path.rglob("*")] == ["lake"]
+
+
+def test_a_database_with_other_files_keeps_its_tables(sql, lake):
+    sql("create database d comment 'mine'; create table d.t (n int) using hudi")
+    (lake / "d.db" / "notes.txt").touch()
+    with pytest.raises(parka.InvalidArgumentError, match=r"holds notes\.txt"):
+        sql("drop database d cascade")
+    assert sql("show tables in d") == [("d", "t", False)]
+
+
+def test_a_refused_property_leaves_no_table(sql, lake):
+    with pytest.raises(parka.InvalidArgumentError, match="may be a secret"):
+        sql("create table t (n int) using hudi tblproperties ('fs.s3a.secret.key' = 'hunter2')")
+    assert list(lake.iterdir()) == []
+
+
+def test_the_parquet_tables_of_hudis_examples(sql, tmp_path, caplog):
+    sql("create table plain (n int) using parquet; insert into plain values (1), (1)")
+    assert "stored as a Hudi table" in caplog.text
+    sql(f"call export_table('plain', '{tmp_path}/files')")
+    sql(f"create table loaded using parquet location 'file://{tmp_path}/files/*.parquet'")
+    assert sql("create table t using hudi as select n from loaded; select * from t") == [(1,), (1,)]
+    assert sql("show views") == [("", "loaded", True)]
+
+
+def test_serde_properties_are_properties(sql):
+    sql(TRIPS + "; alter table trips set serdeproperties ('key1' = 'value1')")
+    assert sql("show tblproperties trips ('key1')") == [("key1", "value1")]

@@ -280,3 +280,114 @@ def test_changes_across_a_rename(create):
         "select id, w, v from hudi_table_changes('t', 'latest_state', ?)", [first]
     )
     assert latest.fetchall() == [(1, "A", 7)]
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("update t", "needs SET"),
+        ("update t set v = 1, t.V = 2", "assigned twice"),
+        ("merge into t using range(2) s on t.id = s.id when matched then update", "needs SET"),
+        (
+            "merge into t using range(2) s on t.id = s.id "
+            "when not matched then insert (id, id) values (7, 8)",
+            "id is assigned twice",
+        ),
+    ],
+)
+def test_assignments_are_checked(create, statement, message):
+    with pytest.raises(parka.InvalidArgumentError, match=message):
+        create().sql(statement)
+
+
+@pytest.mark.parametrize(
+    "setting", ["hoodie.datasource.write.operation", "hoodie.spark.sql.insert.into.operation"]
+)
+def test_a_table_remembers_how_to_insert(create, tmp_path, setting):
+    connection = create(f", primaryKey = 'id', '{setting}' = 'upsert'")
+    with parka.connect(tmp_path) as later:
+        assert later.sql("insert into t values (1, 'again', 5, 'x')").commit.updated == 1
+    assert f"'{setting}' = 'upsert'" in connection.sql("show create table t").fetchall()[0][0]
+    connection.sql(f"alter table t unset tblproperties ('{setting}')")
+    assert connection.sql("insert into t values (1, 'again', 5, 'x')").commit.inserted == 1
+
+
+def test_the_operation_insert_overwrite_spares_other_partitions(create):
+    connection = create(ORDERED + ", 'hoodie.datasource.write.operation' = 'insert_overwrite'")
+    connection.sql("insert overwrite t values (3, 'c', 1, 'y')")
+    assert rows(connection) == [(1, "a", 5, "x"), (3, "c", 1, "y")]
+
+
+@pytest.mark.parametrize(
+    ("more", "kept"), [("", ["m", "n"]), ("when matched then update set *", ["n"])]
+)
+def test_new_rows_of_one_key_without_ordering_are_merged_as_in_hudi(create, more, kept):
+    connection = create(", primaryKey = 'id'")
+    twins = source("(7, 'm', 2, 'x'), (7, 'n', 1, 'x')")
+    connection.sql(
+        f"merge into t using {twins} on t.id = s.id {more} when not matched then insert *"
+    )
+    assert [v for key, v, *_ in rows(connection) if key == 7] == kept
+
+
+def test_a_change_that_reaches_the_twin_of_a_row_says_so(create, caplog):
+    connection = create(", primaryKey = 'id'", "(1, 'a', 5, 'x'), (2, 'b', 5, 'y')")
+    connection.sql("insert into t values (1, 'twin', 6, 'x'); update t set v = 'B' where id = 2")
+    assert not caplog.text
+    connection.sql("delete from t where v = 'twin'")
+    assert ((1, "a", 5, "x") in rows(connection)) != ("more than once" in caplog.text)
+
+
+def test_partitions_that_a_key_generator_derives(tmp_path):
+    with parka.connect(tmp_path) as connection:
+        connection.sql("""create table t (id int, v string, at long) using hudi partitioned by (at)
+              tblproperties (primaryKey = 'id', 'hoodie.table.keygenerator.type' = 'TIMESTAMP',
+              'hoodie.keygen.timebased.timestamp.type' = 'UNIX_TIMESTAMP',
+              'hoodie.keygen.timebased.output.dateformat' = 'yyyy');
+            insert into t values (1, 'a', 1000000), (2, 'b', 2000000);
+            merge into t using (select 1 as id, 3000000 as at) s on t.id = s.id
+              when matched then update set v = 'A'""")
+        with pytest.raises(parka.UnsupportedError, match="not by the value of at"):
+            connection.sql("alter table t drop partition (at = 1000000)")
+        assert rows(connection) == [(1, "A", 1000000), (2, "b", 2000000)]
+
+
+def test_a_statement_that_runs_again_sees_the_new_columns(create, tmp_path, monkeypatch):
+    connection, transact = create(), parka.Table.transact
+
+    def after_a_rename(table, *arguments, **options):
+        parka.Table(tmp_path / "t").alter(parka.RenameColumn("v", "w"))
+        return transact(table, *arguments, **options)
+
+    monkeypatch.setattr(parka.Table, "transact", after_a_rename)
+    connection.sql("insert into t select 3, 'c', ts, p from t where id = 1")
+    assert rows(connection)[2] == (3, "c", 5, "x")
+    assert connection.sql("select * from t").schema.names == ["id", "w", "ts", "p"]
+
+
+@pytest.mark.parametrize(
+    ("change", "left"),
+    [
+        ("update t set v = (select v from s) where id in (select id from s)", ["A", "b"]),
+        ("delete from t where id in (select id from s)", ["b"]),
+        (f"merge into t using s on t.id = s.id {UPSERT}", ["A", "b"]),
+        ("merge into t using s on t.id = s.id when matched then delete", ["b"]),
+    ],
+)
+def test_a_change_may_start_with_common_tables(create, change, left):
+    connection = create()
+    connection.sql(f"with s as (select 1 as id, 'A' as v, 6 as ts, 'x' as p) {change}")
+    assert [row[1] for row in rows(connection)] == left
+
+
+def test_merge_converts_the_ordering_value_of_its_source(create):
+    connection = create()
+    twins = source("(1, 'ten', '10', 'x'), (1, 'nine', '9', 'x')")
+    connection.sql(f"merge into t using {twins} on t.id = s.id {UPSERT}")
+    assert rows(connection)[0] == (1, "ten", 10, "x")
+
+
+def test_default_is_null(create):
+    connection = create()
+    connection.sql("insert into t values (3, default, 1, 'x'), (4, 'DEFAULT', 1, 'x')")
+    assert [row[1] for row in rows(connection)[2:]] == [None, "DEFAULT"]

@@ -207,3 +207,40 @@ def test_repair_and_table_versions(connection, call, tmp_path):
             "show_table_properties('t', limit => 99)"
         )
         assert total(connection) == (3, 1)
+
+
+def test_a_filter_comes_before_the_limit(call):
+    found = call("show_table_properties('t', limit => 1, filter => ?)", "key like '%table.type'")
+    assert found == [{"key": "hoodie.table.type", "value": "MERGE_ON_READ"}]
+    with pytest.raises(parka.InvalidArgumentError, match=r"filter, line 1.*no column nope"):
+        call("show_table_properties('t', filter => 'nope = 1')")
+
+
+def test_drop_partition_and_truncate_table(connection, call):
+    with pytest.raises(parka.InvalidArgumentError, match="no partition a"):
+        call("drop_partition('t', 'a')")
+    call("drop_partition('t', '*=a')")
+    assert total(connection) == (1, 0)
+    call("truncate_table('t')")
+    assert total(connection) == (0, None)
+
+
+def test_write_amplification(call, instants):
+    assert [row["commit_time"] for row in call("stats_wa('t')")] == [*instants, "Total"]
+
+
+def test_rollback_detail(call, instants):
+    call("rollback_to_instant('t', ?)", instants[-1])
+    [rollback] = call("show_rollbacks('t')")
+    [file] = call("show_rollback_detail('t', instant_time => ?)", rollback["instant"])
+    assert (file["partition"], file["succeeded"]) == ("p=a", True)
+
+
+def test_repair_deduplicate(connection, call):
+    connection.sql("""set hoodie.spark.sql.insert.into.operation = bulk_insert;
+        insert into t values (1, 7, 'a'), (2, -1, 'a'), (3, 5, 'b')""")
+    assert ": 2." in call("repair_deduplicate('t', 'p=a', 'unused')")[0]["result"]
+    assert total(connection) == (6, 12)
+    call("repair_deduplicate('t', 'p=a', 'unused', dry_run => false)")
+    kept = connection.sql("select id, n from t order by all").fetchall()
+    assert kept == [(1, 7), (2, 0), (3, 0), (3, 5)]

@@ -32,11 +32,11 @@ def lazy_frame(schema: pa.Schema, plan: Callable[[list[str], str], Scan]) -> Any
     ) -> Iterator[Any]:
         wanted = columns or schema.names
         tested = [] if predicate is None else predicate.meta.root_names()
-        text = None if predicate is None else _as_filter(predicate, schema)
+        # Given both, Polars means the limit to come first.
+        text = None if predicate is None or limit is not None else _as_filter(predicate, schema)
         for batch in plan(list(dict.fromkeys([*wanted, *tested])), text or "").to_batches():
-            frame = pl.DataFrame(batch)
-            frame = (frame if predicate is None else frame.filter(predicate)).select(wanted)
-            yield frame if limit is None else frame.head(limit)
+            frame = pl.DataFrame(batch.slice(0, limit))
+            yield (frame if predicate is None else frame.filter(predicate)).select(wanted)
             if limit is not None and (limit := limit - frame.height) <= 0:
                 return
 

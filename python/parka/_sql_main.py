@@ -37,21 +37,40 @@ def main() -> int:
     }
     logging.basicConfig(format="note: %(message)s")
     logging.getLogger("parka").setLevel(logging.INFO)
+    received = _interrupt_on(signal.SIGTERM, signal.SIGHUP)
     try:
         from parka.sql import Connection
 
         with Connection(request["warehouse"], dict(request["options"])) as connection:
-            _serve(connection, request)
+            _serve(connection, request, received)
+        if received:
+            raise KeyboardInterrupt
     except _PrinterFailed:
         return 1
     except Error as error:
         print(f"parka: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("parka: interrupted", file=sys.stderr)
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        signal.raise_signal(signal.SIGINT)
+        with contextlib.suppress(OSError):  # The terminal may be gone.
+            print("parka: interrupted", file=sys.stderr)
+        number = received[0] if received else signal.SIGINT
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
     return 0
+
+
+def _interrupt_on(*numbers: int) -> list[int]:
+    """Has these signals end the work as Ctrl-C does, and returns the list that they then join."""
+    received: list[int] = []
+
+    def handle(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    for number in numbers:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, handle)
+    return received
 
 
 def _narrowed(value: Any) -> Any:
@@ -65,7 +84,7 @@ def _narrowed(value: Any) -> Any:
     )
 
 
-def _serve(connection: "Connection", request: dict[str, Any]) -> None:
+def _serve(connection: "Connection", request: dict[str, Any], received: list[int]) -> None:
     from parka.sql._shell import interact
 
     def run(text: str, origin: str = "") -> None:
@@ -74,30 +93,36 @@ def _serve(connection: "Connection", request: dict[str, Any]) -> None:
         for result in connection.run_script(text, origin):
             if result.commit:
                 _report(result)
-            elif result.schema.names and request["to_file"]:
+            elif not result.schema.names or result._is_echo:
+                pass
+            elif request["to_file"]:
                 last = result
-            elif result.schema.names:
+            else:
                 _print(result, request["printer"])
             if request["timing"]:
                 print(f"Time: {time.perf_counter() - start:.3f} s", file=sys.stderr)
             start = time.perf_counter()
         if last:
             _print(last, request["printer"])
+        elif request["to_file"]:
+            print("note: no statement gave rows, so --output was not written", file=sys.stderr)
 
     if request["statement"]:
         run(request["statement"])
-    elif request["file"] or not sys.stdin.isatty():
+    elif request["file"] or not os.isatty(0):
         name = request["file"] or "-"
         run(_read_script(name), "standard input" if name == "-" else name)
     else:
-        interact(connection, run)
+        interact(connection, run, lambda: bool(received))
 
 
 def _read_script(path: str) -> str:
     from parka.sql._statement import TEXT_CHARACTERS_MAX
 
+    if path == "-" and sys.stdin is None:
+        raise IoError("standard input is closed; give statements, or -f and a file")
     try:
-        with contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
             content = file.read(4 * TEXT_CHARACTERS_MAX + 8)
     except OSError as error:
         raise IoError(f"cannot read {path}: {error.strerror}") from error
@@ -131,20 +156,12 @@ def _report(result: "Result") -> None:
 
 
 def _print(result: "Result", command: list[str]) -> None:
-    if (
-        result.schema.names in (["plan"], ["result"], ["createtab_stmt"])
-        and sys.stdout.isatty()
-        and len(command) == 2
-    ):
+    is_text = result.schema.names in (["plan"], ["result"], ["createtab_stmt"])
+    if is_text and os.isatty(1) and len(command) == 2:
         rows = result.fetchall()
         if len(rows) == 1 and "\n" in str(rows[0][0]):  # A table would put it on one line.
-            print(
-                "\n".join(
-                    repr(line)[1:-1] if not line.isprintable() else line
-                    for line in rows[0][0].split("\n")
-                ),
-                flush=True,
-            )
+            for line in str(rows[0][0]).split("\n"):
+                print(line if line.isprintable() else repr(line)[1:-1], flush=True)
             return
     batches = result.to_batches()
     first = next(batches, None)  # Most failures come before it, and then nothing is printed.

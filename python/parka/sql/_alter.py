@@ -1,5 +1,6 @@
 """ALTER TABLE."""
 
+import os
 from typing import Any
 
 from parka._alter import (
@@ -28,7 +29,7 @@ def alter(context: Context, cursor: Cursor) -> Result:
     target = read_target(context, cursor)
     if cursor.take("RENAME TO"):
         return _rename(context, cursor, target)
-    if cursor.take("SET TBLPROPERTIES"):
+    if cursor.take("SET TBLPROPERTIES") or cursor.take("SET SERDEPROPERTIES"):
         values = as_options(cursor.properties())
         cursor.finish()
         target.table.set_properties(values)
@@ -44,8 +45,11 @@ def alter(context: Context, cursor: Cursor) -> Result:
         specs = [read_partition(context, cursor, target, static=True)]
         while cursor.take(", PARTITION"):
             specs.append(read_partition(context, cursor, target, static=True))
+        cursor.take("PURGE")  # The cleaner deletes their files.
         cursor.finish()
         return Result(commit=drop_partitions(context, target, specs))
+    elif cursor.sees("ADD PARTITION") or cursor.sees("ADD IF NOT EXISTS"):
+        cursor.unsupported("; a partition comes with its first row, so leave this out")
     else:
         changes = _column_changes(cursor, target)
         cursor.finish()
@@ -64,7 +68,7 @@ def _rename(context: Context, cursor: Cursor, target: Target) -> Result:
     try:
         context.session.table(moved.path).rename(moved.name)
     except BaseException:
-        catalog.move(moved, [entry.database, entry.name])
+        os.rename(moved.pointer or moved.path, entry.pointer or entry.path)
         raise
     return Result()
 

@@ -1,6 +1,6 @@
 """A warehouse folder, laid out as Spark's: `<table>` and `<database>.db/<table>`.
 
-A table that is kept elsewhere has the file `<table>.location` in place of its folder.
+A table with a LOCATION has the file `<table>.location` in place of its folder.
 """
 
 import contextlib
@@ -37,6 +37,7 @@ class Entry:
 
 class Catalog:
     def __init__(self, warehouse: str) -> None:
+        warehouse = local_path(warehouse)
         if not os.path.isabs(warehouse):
             raise UnsupportedError("a warehouse is a local folder; give remote tables a LOCATION")
         self.warehouse = warehouse
@@ -51,7 +52,9 @@ class Catalog:
         folder = self.folder_of(database)
         with _files():
             names = sorted(os.listdir(folder))
-        return [entry for name in names if (entry := _entry_at(database.lower(), folder, name))]
+        found = [entry for name in names if (entry := _entry_at(database.lower(), folder, name))]
+        claimed = {_real(entry.path) for entry in found if entry.pointer}
+        return [entry for entry in found if entry.pointer or _real(entry.path) not in claimed]
 
     def folder_of(self, database: str) -> str:
         folder = (
@@ -69,15 +72,11 @@ class Catalog:
         database, name = self._split(parts)
         folder = self.folder_of(database)
         with _files():
-            files = [
-                f
-                for f in os.listdir(folder)
-                if f.lower() in (name.lower(), name.lower() + _POINTER_SUFFIX)
-            ]
-        entries = (
-            _entry_at(database, folder, file) for file in sorted(files, key=lambda f: f != name)
-        )
-        return next(filter(None, entries), None)
+            files = os.listdir(folder)
+        # A location comes before a folder, and this spelling before others.
+        wanted = [name + _POINTER_SUFFIX, name]
+        spelled = [f for w in wanted for f in [w, *files] if f.lower() == w.lower() and f in files]
+        return next(filter(None, (_entry_at(database, folder, file) for file in spelled)), None)
 
     def get(self, parts: Sequence[str]) -> Entry:
         """Also of hudi.`path`."""
@@ -94,12 +93,13 @@ class Catalog:
     def new_entry(self, parts: Sequence[str], location: str | None = None) -> Entry:
         """Changes nothing."""
         database, name = self._split(parts)
-        if self.find(parts):
+        found = self.find(parts)
+        if found and (found.pointer or location is None or _real(location) != _real(found.path)):
             raise Refusal(f"the table {name} exists already", TableExistsError)
         own = os.path.join(self.folder_of(database), _checked(name))
-        if location is None or os.path.normpath(location) == own:
+        if location is None:
             return Entry(database, name.lower(), own)
-        return Entry(database, name.lower(), location, own + _POINTER_SUFFIX)
+        return Entry(database, name.lower(), local_path(location), own + _POINTER_SUFFIX)
 
     def add(self, entry: Entry) -> None:
         if entry.pointer:
@@ -108,6 +108,12 @@ class Catalog:
     def drop(self, entry: Entry, *, purge: bool) -> None:
         if entry.pointer and purge and not os.path.isabs(entry.path):
             raise Refusal("PURGE deletes only local tables; leave it out", UnsupportedError)
+        if not purge and entry.pointer and _is_table(entry.pointer.removesuffix(_POINTER_SUFFIX)):
+            raise Refusal(
+                f"{entry.name} has a LOCATION, so DROP keeps its files, but the warehouse would "
+                "still find them under this name. Add PURGE to delete them, or move the folder"
+            )
+        self._refuse_if_claimed(entry)
         with _files():
             if entry.pointer is None or (purge and _is_table(entry.path)):
                 _remove_folder(entry.path)
@@ -115,6 +121,9 @@ class Catalog:
                 os.unlink(entry.pointer)
 
     def move(self, entry: Entry, parts: Sequence[str]) -> Entry:
+        self._refuse_if_claimed(entry)
+        if self.find(parts):
+            raise Refusal(f"the table {parts[-1]} exists already", TableExistsError)
         moved = self.new_entry(parts, entry.path if entry.pointer else None)
         with _files():
             os.rename(entry.pointer or entry.path, moved.pointer or moved.path)
@@ -130,12 +139,27 @@ class Catalog:
         tables = self.tables(name)
         if tables and not cascade:
             raise Refusal(f"the database {name} has tables; drop them first, or add CASCADE")
-        for entry in tables:
-            self.drop(entry, purge=False)
+        folder = self.folder_of(name)
         with _files():
-            os.rmdir(self.folder_of(name))  # Files that are no tables are not ours to delete.
+            ours = {os.path.basename(entry.pointer or entry.path) for entry in tables}
+            if others := sorted(set(os.listdir(folder)) - ours):
+                raise Refusal(f"{folder} holds {others[0]}, which is not its own; move that first")
+            for entry in tables:
+                self._refuse_if_claimed(entry)
+            for entry in tables:
+                self.drop(entry, purge=False)
+            os.rmdir(folder)
         if self.current == name.lower():
             self.current = DEFAULT_DATABASE
+
+    def _refuse_if_claimed(self, entry: Entry) -> None:
+        """A folder of the warehouse may be the LOCATION of a table with another name."""
+        for database in [] if entry.pointer else self.databases():
+            for other in self.tables(database):
+                if other.pointer and _real(other.path) == _real(entry.path):
+                    raise Refusal(
+                        f"{entry.path} is the LOCATION of {database}.{other.name}; use that name"
+                    )
 
     def _databases(self) -> dict[str, str]:
         with _files():
@@ -154,6 +178,16 @@ class Catalog:
         if len(parts) > 2:
             raise Refusal("a table is named as `table` or `database.table`")
         return parts[0].lower() if len(parts) == 2 else self.current, parts[-1]
+
+
+def local_path(location: str) -> str:
+    """Without the scheme, if that is file:."""
+    return re.sub(r"^file:(//(localhost)?)?(?=/)", "", location)
+
+
+def _real(location: str) -> str:
+    path = local_path(location)
+    return os.path.realpath(path) if os.path.isabs(path) else path
 
 
 def _checked(name: str) -> str:
@@ -175,9 +209,10 @@ def _entry_at(database: str, folder: str, file: str) -> Entry | None:
         return None
     if file.endswith(_POINTER_SUFFIX) and os.path.isfile(path):
         with _files(), open(path, "rb") as pointer:
-            location = os.fsdecode(
-                pointer.read(1 << 16).removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n")
-            )
+            content = pointer.read(1 << 16).removeprefix(b"\xef\xbb\xbf")
+        location = os.fsdecode(content.rstrip(b"\r\n"))
+        if not location or "\0" in location:  # Some other program's file.
+            return None
         return Entry(database, file.removesuffix(_POINTER_SUFFIX), location, path)
     return Entry(database, file, path) if _is_table(path) else None
 

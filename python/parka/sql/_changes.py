@@ -1,13 +1,13 @@
 """INSERT, UPDATE, DELETE and TRUNCATE."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token
 
 from parka._datasets import META_COLUMNS
+from parka._errors import UnsupportedError
 from parka._results import Commit
-from parka.sql import _types as types
 from parka.sql._context import Context
 from parka.sql._cursor import Cursor
 from parka.sql._expressions import Expressions
@@ -15,13 +15,13 @@ from parka.sql._from import values_query
 from parka.sql._operators import compare
 from parka.sql._query import Queries
 from parka.sql._result import Result
-from parka.sql._scope import Query
-from parka.sql._session import INSERT_OPERATION, OVERWRITE_MODE, Session
+from parka.sql._scope import Query, Relation
+from parka.sql._session import INSERT_OPERATION, OVERWRITE_MODE
 from parka.sql._statement import Refusal
-from parka.sql._target import Target, path_in, row_of, select
+from parka.sql._target import Plan, Target, partitions_where, path_in, row_of, select
 from parka.sql._values import NULL, Value
 
-_PARTITION_PATH = "_hoodie_partition_path"
+_WRITE_OPERATION = "hoodie.datasource.write.operation"
 
 # For each column that is named, its value, or None if the rows give that.
 PartitionSpec = Mapping[str, Value | None]
@@ -35,7 +35,11 @@ def insert(context: Context, cursor: Cursor, common: Sequence[Token] = ()) -> Re
     if cursor.sees("DIRECTORY") or cursor.sees("LOCAL DIRECTORY"):
         cursor.unsupported("; use --output, or CALL export_table")
     target = read_target(context, cursor)
-    spec = read_partition(context, cursor, target) if cursor.take("PARTITION") else {}
+    spec = (
+        read_partition(context, cursor, target, replaces=overwrites)
+        if cursor.take("PARTITION")
+        else {}
+    )
     names = None
     if cursor.sees("(") and not cursor.sees_query():
         names = cursor.group(lambda: target.column(cursor.name("a column")))
@@ -43,57 +47,61 @@ def insert(context: Context, cursor: Cursor, common: Sequence[Token] = ()) -> Re
     if not cursor.sees_query():
         cursor.unsupported("; expected VALUES or a query")
     node = context.statement.parse([*common, *cursor.take_until()])
+    for word in list(node.find_all(exp.Var)) if isinstance(node, exp.Values) else []:
+        if word.name == "DEFAULT":  # No column has a default of its own.
+            word.replace(exp.Null())
     static = {name: value for name, value in spec.items() if value is not None}
 
-    def plan(fresh: Context) -> Query:
+    def plan(fresh: Context, target: Target) -> Query:
         with fresh.blaming(node):
             return _inserted(fresh, target, node, static, names, by_name)
 
-    query = plan(context)
-    if not overwrites:
-        operation = _insert_operation(context.session, target)
-        if target.table.path in context.positions:
-            return Result(
-                commit=target.transact(
-                    context, "upsert" if operation == "upsert" else "insert", plan
-                )
-            )
+    if overwrites:
+        return Result(commit=_overwrite(context, target, plan, static))
+    query, operation = plan(context, target), _insert_operation(context, target)
+    if target.table.path not in context.positions:
         return Result(commit=getattr(target.table, operation)(context.reader(query)))
-    mode = context.session.choice("hoodie.datasource.overwrite.mode") or context.session.choice(
-        OVERWRITE_MODE
+    return Result(commit=target.transact(context, operation.removeprefix("bulk_"), plan))
+
+
+def _overwrite(context: Context, target: Target, plan: Plan, static: Mapping[str, Value]) -> Commit:
+    operation = target.choice(context, _WRITE_OPERATION)
+    mode = (
+        {"insert_overwrite": "dynamic", "insert_overwrite_table": "static"}.get(operation)
+        or target.choice(context, "hoodie.datasource.overwrite.mode")
+        or context.session.choice(OVERWRITE_MODE)
     )
+    # A table that INSERT INTO keeps free of repeated keys gets none from an overwrite.
+    combine = "hoodie.combine.before.insert"
+    upserts = _insert_operation(context, target) == "upsert"
+    options = {combine: "true"} if upserts and combine not in context.session.settings else {}
     if not target.partition_by or (mode != "dynamic" and not static):
-        return Result(
-            commit=target.transact(
-                context, "overwrite", plan, options=_overwrite_options(context.session, target)
-            )
-        )
-    whole = mode != "dynamic" or len(static) == len(target.partition_by)
-    return Result(
-        commit=target.transact(
-            context,
-            "overwrite_partitions",
-            plan,
-            partitions=lambda: (
-                matching_partitions(context.afresh(), target, static) if whole else []
-            ),
-            options=_overwrite_options(context.session, target),
-        )
+        return target.transact(context, "overwrite", plan, options=options)
+
+    def emptied() -> list[str]:
+        """Even if no new row is theirs."""
+        if mode == "dynamic" and len(static) < len(target.partition_by):
+            return []
+        return matching_partitions(context.afresh(), target, static)
+
+    return target.transact(
+        context, "overwrite_partitions", plan, partitions=emptied, options=options
     )
 
 
 def update(context: Context, cursor: Cursor) -> Result:
     node = context.statement.parse(context.statement.tokens)
-    context.statement.allow_only(node, "this", "expressions", "where")
-    target = target_of(context, node.this)
+    context.statement.allow_only(node, "with_", "this", "expressions", "where")
+    if not node.expressions:
+        context.statement.fail(node, "UPDATE needs SET column = value", word="UPDATE")
 
-    def plan(fresh: Context) -> Query:
+    def plan(fresh: Context, target: Target) -> Query:
         relation = target.relation(fresh, node.this.alias)
-        expressions, row = Queries(fresh).expressions(relation.columns), row_of(relation)
+        queries, common = Queries(fresh).with_common(node)
+        expressions, row = queries.expressions(relation.columns), row_of(relation)
         changed: dict[str, Value] = {}
-        for column, value in assignments(fresh, node.expressions):
+        for column, path, value in assignments(fresh, relation, node.expressions):
             with fresh.blaming(column):
-                path = path_in(relation, [part.name for part in column.parts])
                 target.refuse_moves(path)
                 name, new = target.assigned(path, expressions(value), row | changed)
             changed[name] = new
@@ -102,25 +110,28 @@ def update(context: Context, cursor: Cursor) -> Result:
         return select(
             {name: row[name] for name in kept} | changed,
             f"FROM {relation.sql}{_where(fresh, node, expressions)}",
+            common,
         )
 
-    return Result(commit=target.transact(context, "update", plan))
+    return Result(commit=target_of(context, node.this).transact(context, "update", plan))
 
 
 def delete(context: Context, cursor: Cursor) -> Result:
     node = context.statement.parse(context.statement.tokens)
     if not node.this:
         cursor.expected("FROM")
-    context.statement.allow_only(node, "this", "where")
-    target = target_of(context, node.this)
+    context.statement.allow_only(node, "with_", "this", "where")
 
-    def plan(fresh: Context) -> Query:
+    def plan(fresh: Context, target: Target) -> Query:
         relation = target.relation(fresh, node.this.alias)
-        where = _where(fresh, node, Queries(fresh).expressions(relation.columns))
+        queries, common = Queries(fresh).with_common(node)
+        where = _where(fresh, node, queries.expressions(relation.columns))
         row = row_of(relation)
-        return select({name: row[name] for name in target.locators}, f"FROM {relation.sql}{where}")
+        return select(
+            {name: row[name] for name in target.locators}, f"FROM {relation.sql}{where}", common
+        )
 
-    return Result(commit=target.transact(context, "delete", plan))
+    return Result(commit=target_of(context, node.this).transact(context, "delete", plan))
 
 
 def truncate(context: Context, cursor: Cursor) -> Result:
@@ -144,21 +155,15 @@ def matching_partitions(context: Context, target: Target, spec: PartitionSpec) -
     relation = target.relation(context)
     row = row_of(relation)
     tests = [
-        compare(
-            "IS NOT DISTINCT FROM" if value.sql.startswith("CAST(NULL") else "=", row[name], value
-        ).sql
+        compare("IS NOT DISTINCT FROM" if _is_null(value) else "=", row[name], value).sql
         for name, value in spec.items()
         if value
     ]
-    sql = (
-        f"SELECT DISTINCT {row[_PARTITION_PATH].sql} FROM "
-        f"{relation.sql} WHERE {' AND '.join(tests)}"
-    )
-    return [
-        path
-        for batch in context.batches(Query(sql, ["path"], [types.STRING]))
-        for path in batch[0].to_pylist()
-    ]
+    return partitions_where(context, relation, " AND ".join(tests))
+
+
+def _is_null(value: Value) -> bool:
+    return value.sql.startswith("CAST(NULL")
 
 
 def read_target(context: Context, cursor: Cursor) -> Target:
@@ -175,30 +180,42 @@ def target_of(context: Context, node: exp.Expr) -> Target:
 
 
 def read_partition(
-    context: Context, cursor: Cursor, target: Target, *, static: bool = False
+    context: Context, cursor: Cursor, target: Target, *, static: bool = False, replaces: bool = True
 ) -> PartitionSpec:
+    """`static` if each column needs a value, and `replaces` if stored partitions are meant."""
+
     def item() -> tuple[str, Value | None]:
         name = target.column(cursor.name("a partition column"))
         if name not in target.partition_by:
             raise Refusal(f"{name} is no partition column of {target.entry.name}")
-        if not cursor.take("="):
-            return (name, None) if not static else cursor.expected("=")
+        if not static and not cursor.sees("="):
+            return name, None
+        if target.derives_partitions and replaces:
+            raise Refusal(
+                f"the partitions of {target.entry.name} are not by the value of {name}; name their "
+                "paths in CALL drop_partition, or set hoodie.datasource.overwrite.mode = dynamic",
+                UnsupportedError,
+            )
+        cursor.expect("=")
         return name, target.stored(name, Queries(context).expressions()(cursor.expression()))
 
     return dict(cursor.group(item)) or cursor.expected("a partition column")
 
 
-def assignments(context: Context, nodes: Sequence[exp.Expr]) -> list[tuple[exp.Column, exp.Expr]]:
-    found: dict[str, tuple[exp.Column, exp.Expr]] = {}
+def assignments(
+    context: Context, relation: Relation, nodes: Sequence[exp.Expr]
+) -> Iterator[tuple[exp.Column, list[str], exp.Expr]]:
+    """Of each `column = value`: the column, its path in `relation`, and the value."""
+    seen = set()
     for node in nodes:
         if not isinstance(node, exp.EQ) or not isinstance(node.this, exp.Column):
             context.statement.fail(node, "expected column = value")
-        if (
-            found.setdefault(node.this.sql().lower(), (node.this, node.expression))[0]
-            is not node.this
-        ):
+        with context.blaming(node.this):
+            path = path_in(relation, [part.name for part in node.this.parts])
+        if (key := tuple(name.lower() for name in path)) in seen:
             context.statement.fail(node.this, f"{node.this.name} is assigned twice")
-    return list(found.values())
+        seen.add(key)
+        yield node.this, path, node.expression
 
 
 def _where(context: Context, node: exp.Expr, expressions: Expressions) -> str:
@@ -215,15 +232,11 @@ def _inserted(
     by_name: bool,
 ) -> Query:
     queries = Queries(context)
+    for name in [*static, *(names or [])]:  # Another writer may have taken it away.
+        target.column(name)
     # Each of VALUES goes straight to its column's type, and not by way of one common to all rows.
-    rows = (
-        queries.sources().rows(node)
-        if isinstance(node, exp.Values)
-        and len(node.args) <= 2
-        and not by_name
-        and not node.args.get("limit")
-        else None
-    )
+    is_plain = isinstance(node, exp.Values) and len(node.args) <= 2 and not node.args.get("limit")
+    rows = queries.sources().rows(node) if is_plain and not by_name else None
     query = values_query([rows[0]]) if rows else queries(node)
     places = [
         i for i, name in enumerate(query.names) if names is not None or name not in META_COLUMNS
@@ -251,22 +264,14 @@ def _inserted(
     )
 
 
-def _insert_operation(session: Session, target: Target) -> str:
-    chosen = session.choice("hoodie.datasource.write.operation") or session.choice(INSERT_OPERATION)
-    if not chosen and session.choice("hoodie.sql.bulk.insert.enable") == "true":
-        chosen = "bulk_insert"
-    chosen = chosen or {"upsert": "upsert", "non-strict": "insert"}.get(
-        session.choice("hoodie.sql.insert.mode"), ""
-    )
-    chosen = chosen or ("upsert" if target.ordering else "insert")
+def _insert_operation(context: Context, target: Target) -> str:
+    """By the first of Hudi's settings that says, the oldest last."""
+    choices = [
+        target.choice(context, _WRITE_OPERATION),
+        target.choice(context, INSERT_OPERATION),
+        {"true": "bulk_insert"}.get(target.choice(context, "hoodie.sql.bulk.insert.enable")),
+        target.choice(context, "hoodie.sql.insert.mode").replace("non-strict", "insert"),
+        "upsert" if target.ordering else "insert",
+    ]
+    chosen = next(choice for choice in choices if choice in ("upsert", "insert", "bulk_insert"))
     return "insert" if chosen == "upsert" and not target.key else chosen
-
-
-def _overwrite_options(session: Session, target: Target) -> dict[str, str]:
-    """A table that INSERT INTO keeps free of repeated keys gets none from an overwrite."""
-    upserts = _insert_operation(session, target) == "upsert"
-    return (
-        {"hoodie.combine.before.insert": "true"}
-        if upserts and "hoodie.combine.before.insert" not in session.settings
-        else {}
-    )

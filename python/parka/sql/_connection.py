@@ -23,6 +23,7 @@ from parka.sql._values import Parameters
 
 # sqlglot takes about twenty frames for each level of parentheses.
 _FRAMES_MIN = 3_000
+_CHANGES = ("UPDATE", "DELETE", "MERGE")
 _STATEMENTS: dict[str, Callable[[Context, Cursor], Result]] = {
     "ALTER": _alter.alter,
     "CALL": procedures.call,
@@ -112,11 +113,15 @@ class Connection:
         cursor = Cursor(statement)
         with self._lock, _pointing(cursor):
             context = Context(self._open(), statement, bind_parameters(statement, parameters))
-            if cursor.sees("WITH"):  # which may come before INSERT
+            if cursor.sees("WITH"):  # which may come before a change
                 ahead = Cursor(statement)
-                common = ahead.take_until("INSERT")
+                common = ahead.take_until("SELECT", "INSERT", *_CHANGES)
                 if ahead.take("INSERT"):
                     return _changes.insert(context, ahead, common)
+                if ahead.written(ahead.previous) == ")" and (
+                    word := next(filter(ahead.take, _CHANGES), None)
+                ):
+                    return _STATEMENTS[word](context, ahead)
             if cursor.sees_query():
                 query = Queries(context)(cursor.rest())
                 context.check(query)

@@ -1,8 +1,9 @@
 """CREATE and DROP of tables, databases, indexes and temporary views."""
 
 import contextlib
+import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow as pa
@@ -10,7 +11,7 @@ from sqlglot import exp
 
 from parka import _arguments as arguments
 from parka._datasets import META_COLUMNS
-from parka._errors import TableNotFoundError, UnsupportedError
+from parka._errors import Error, TableNotFoundError, UnsupportedError
 from parka._table import Table, write
 from parka.sql import _types as types
 from parka.sql._casts import cast
@@ -23,7 +24,7 @@ from parka.sql._scope import Query
 from parka.sql._session import FileView, QueryView, View
 from parka.sql._sources import FILE_FORMATS, file_relation
 from parka.sql._statement import Refusal
-from parka.sql._target import select
+from parka.sql._target import INSERT_SETTINGS, LABEL_PREFIX, select
 
 _SHORT_NAMES = {
     "type": "hoodie.table.type",
@@ -56,6 +57,8 @@ def create(context: Context, cursor: Cursor) -> Result:
         cursor.unsupported("; a view must be TEMPORARY, and only a view can be replaced")
     if cursor.take("DATABASE") or cursor.take("SCHEMA") or cursor.take("NAMESPACE"):
         may_exist, name = cursor.take("IF NOT EXISTS"), cursor.name("a database")
+        if cursor.take("COMMENT"):
+            cursor.text()
         cursor.finish()
         if name.lower() not in context.session.catalog.databases():
             context.session.catalog.create_database(name)
@@ -67,11 +70,16 @@ def create(context: Context, cursor: Cursor) -> Result:
     if not cursor.take("TABLE") and not cursor.take("EXTERNAL TABLE"):
         cursor.unsupported()
     may_exist, parts = cursor.take("IF NOT EXISTS"), cursor.dotted_name("a table")
-    exists = context.session.catalog.find(parts)
-    if not may_exist:
-        context.session.catalog.new_entry(parts)
-    definition = _read_definition(context, cursor)
-    return Result() if exists else _create_table(context, parts, definition)
+    named_at, definition = cursor.previous, _read_definition(context, cursor)
+    if may_exist and context.session.catalog.find(parts):
+        return Result()
+    try:
+        entry = context.session.catalog.new_entry(parts, definition.location)
+    except Refusal as refusal:
+        cursor.fail(str(refusal), refusal.kind, named_at)
+    if definition.format in FILE_FORMATS:
+        return _create_plain_table(context, entry, definition, may_exist)
+    return _create_table(context, entry, definition)
 
 
 def drop(context: Context, cursor: Cursor) -> Result:
@@ -93,6 +101,8 @@ def drop(context: Context, cursor: Cursor) -> Result:
     elif kind != "TABLE":
         if not may_be_missing or name in session.catalog.databases():
             session.catalog.drop_database(name, cascade=is_forced)
+    elif may_be_missing and len(parts) > 1 and parts[-2].lower() not in session.catalog.databases():
+        pass
     elif entry := session.catalog.find(parts):
         session.catalog.drop(entry, purge=is_forced)
     elif not may_be_missing:
@@ -107,6 +117,11 @@ def as_options(properties: Mapping[str, str]) -> dict[str, str]:
     for name, value in properties.items():
         option = _SHORT_NAMES.get(name.lower(), name)
         value = _TABLE_TYPES.get(value.lower(), value) if option == "hoodie.table.type" else value
+        if option in INSERT_SETTINGS:
+            if value and value.lower() not in INSERT_SETTINGS[option]:
+                choices = " or ".join(INSERT_SETTINGS[option])
+                raise Refusal(f"{name} can only be {choices}", UnsupportedError)
+            option = LABEL_PREFIX + option
         if options.setdefault(option, value) != value:
             raise Refusal(f"{name} contradicts another property; give one")
     return options
@@ -154,12 +169,9 @@ def _read_definition(context: Context, cursor: Cursor) -> _Definition:
     while not cursor.at_end:
         if cursor.take("USING"):
             start, definition.format = cursor.token, ".".join(cursor.dotted_name("hudi")).lower()
-            if definition.format not in ("hudi", "org.apache.hudi"):
-                advice = (
-                    "a table is USING hudi; query files as "
-                    f"{definition.format}.`path`, or through a temporary view"
-                )
-                cursor.fail(advice, UnsupportedError, start)
+            if definition.format not in ("hudi", "org.apache.hudi", *FILE_FORMATS):
+                formats = ", ".join(FILE_FORMATS)
+                cursor.fail(f"the formats are hudi, {formats}", UnsupportedError, start)
         elif cursor.take("PARTITIONED BY"):
             definition.partition_by = cursor.group(partition_column)
         elif cursor.take("OPTIONS") or cursor.take("TBLPROPERTIES"):
@@ -172,14 +184,37 @@ def _read_definition(context: Context, cursor: Cursor) -> _Definition:
             definition.query = cursor.rest()
         else:
             cursor.unsupported()
-    definition.location = definition.properties.pop("path", definition.location)
+    location = definition.properties.pop("path", definition.location)
+    definition.location = None if location is None else arguments.table_path(location)
     return definition
 
 
-def _create_table(context: Context, parts: list[str], definition: _Definition) -> Result:
+def _create_plain_table(
+    context: Context, entry: Entry, definition: _Definition, may_exist: bool
+) -> Result:
+    """Hudi's examples load from such tables, but only Hudi tables are written and kept."""
+    note, format = logging.getLogger("parka").warning, definition.format
+    if definition.location is None:
+        result = _create_table(context, entry, replace(definition, properties={}))
+        note("%s is stored as a Hudi table without a key, not as plain %s", entry.name, format)
+        return result
+    if definition.fields or definition.query is not None:
+        raise Refusal(
+            f"a {format} table with a LOCATION is only read, and its files give its columns",
+            UnsupportedError,
+        )
+    views = context.session.views
+    if entry.name in views and not may_exist:
+        raise Refusal(f"the view {entry.name} exists already")
+    options = {name.lower(): value for name, value in definition.properties.items()}
+    file_relation(context, format, entry.path, options)
+    views.setdefault(entry.name, FileView(format, entry.path, options))
+    note("%s is a temporary view of its files, which ends with this session", entry.name)
+    return Result()
+
+
+def _create_table(context: Context, entry: Entry, definition: _Definition) -> Result:
     session = context.session
-    location = None if definition.location is None else arguments.table_path(definition.location)
-    entry = session.catalog.new_entry(parts, location)
     given = as_options(definition.properties)
     labels = {
         name: value
@@ -189,7 +224,10 @@ def _create_table(context: Context, parts: list[str], definition: _Definition) -
     options = session.options | {name: value for name, value in given.items() if name not in labels}
     session.forget_tables()
     with contextlib.suppress(TableNotFoundError):
-        _check_existing(Table(entry.path, options), definition)
+        table = Table(entry.path, options)
+        _check_existing(table, definition)
+        if settings := {n: value for n, value in labels.items() if n.startswith(LABEL_PREFIX)}:
+            table.set_properties(settings)
         session.catalog.add(entry)
         return Result()
 
@@ -217,9 +255,14 @@ def _create_table(context: Context, parts: list[str], definition: _Definition) -
             f"there is no table at {entry.path}; to create one, list its columns",
             TableNotFoundError,
         )
-    if labels:
-        session.table(entry.path).set_properties(labels)
-    session.catalog.add(entry)
+    try:
+        if labels:
+            session.table(entry.path).set_properties(labels)
+        session.catalog.add(entry)
+    except (Error, KeyboardInterrupt):
+        with contextlib.suppress(Error, Refusal):
+            session.catalog.drop(entry, purge=True)
+        raise
     return result
 
 
@@ -295,8 +338,10 @@ def _create_index(context: Context, cursor: Cursor) -> Result:
     columns = cursor.group(lambda: ".".join(cursor.dotted_name("a column")))
     options = cursor.properties() if cursor.take("OPTIONS") else {}
     cursor.finish()
-    if options.pop("expr", "identity") != "identity":
-        raise Refusal("an index of an expression is not supported", UnsupportedError)
+    if {options.pop(word, "identity") for word in ("expr", "func")} != {"identity"}:
+        raise Refusal(
+            "an index of an expression is not supported; index the column", UnsupportedError
+        )
     is_secondary = kind == "secondary_index"
     if kind != "column_stats" and _stored_index(table, name if is_secondary else kind):
         if may_exist:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from parka.sql import _types as types
-from parka.sql._casts import cast
+from parka.sql._casts import cast, try_cast
 from parka.sql._changes import assignments, target_of
 from parka.sql._context import Context
 from parka.sql._cursor import Cursor
@@ -16,7 +16,7 @@ from parka.sql._query import Queries
 from parka.sql._result import Result
 from parka.sql._scope import Query, Relation, Scope, relation_of
 from parka.sql._statement import Refusal
-from parka.sql._target import IS_DELETED, RECORD_KEY, Target, path_in, row_of, select
+from parka.sql._target import IS_DELETED, RECORD_KEY, Target, row_of, select
 from parka.sql._values import NULL, Value, failure
 
 _AMBIGUOUS = (
@@ -32,30 +32,30 @@ class _Clause:
     action: str
     condition: str | None
     values: dict[str, Value] = field(default_factory=dict)
-    from_source: set[str] = field(default_factory=set)
-    """The columns that it gives a column of the source as it is."""
+    from_source: dict[str, Value] = field(default_factory=dict)
+    """Of the columns that it gives a column of the source as it is, that column."""
 
 
 def merge(context: Context, cursor: Cursor) -> Result:
     node = context.statement.parse(context.statement.tokens)
-    context.statement.allow_only(node, "this", "using", "on", "whens")
+    context.statement.allow_only(node, "with_", "this", "using", "on", "whens")
     if not node.args.get("on") or not node.args["whens"].expressions:
         context.statement.fail(node, "MERGE needs ON and a WHEN clause", word="MERGE")
     target = target_of(context, node.this)
     first = _Merge(context, target, node)
     if not first.reads_target and (rows := first.as_upsert()):
         return Result(commit=target.table.upsert(context.reader(rows)))
-    return Result(
-        commit=target.transact(
-            context, first.operation, lambda fresh: _Merge(fresh, target, node).changes()
-        )
-    )
+
+    def plan(fresh: Context, target: Target) -> Query:
+        return _Merge(fresh, target, node).changes()
+
+    return Result(commit=target.transact(context, first.operation, plan))
 
 
 class _Merge:
     def __init__(self, context: Context, target: Target, node: exp.Expr) -> None:
         self._context, self._target, self._node = context, target, node
-        self._queries = Queries(context)
+        self._queries, self._common = Queries(context).with_common(node)
         source = self._queries.sources().relation(node.args["using"])
         self._source, self._number = _numbered(source, context.alias())
         self.reads_target = target.table.path in context.positions
@@ -65,13 +65,15 @@ class _Merge:
         self._clauses = [self._clause(when) for when in node.args["whens"].expressions]
         self._on = self._both.condition(node.args["on"])
         self._equal = self._equalities()
-        inserts = any(clause.action == "insert" for clause in self._clauses)
+        actions = {clause.action for clause in self._clauses}
         self._moves = target.has_global_index and any(
             clause.action == "update" and target.root(path) in clause.values
             for clause in self._clauses
             for path in target.partition_by
         )
-        self.operation = "upsert" if inserts or self._moves else "update"
+        self.operation = "upsert" if "insert" in actions or self._moves else "update"
+        if actions == {"insert"} and not target.ordering:  # as INSERT INTO does, and as in Hudi
+            self.operation = "insert"
 
     def as_upsert(self) -> Query | None:
         """The source's rows, if an upsert of them does the same without reading the table here."""
@@ -99,13 +101,14 @@ class _Merge:
             return None
         keys = ", ".join(values[name].sql for name in unique)
         repeats = Query(
-            f"SELECT TRUE FROM {self._source.sql} GROUP BY {keys} HAVING count(*) > 1",
+            f"{self._common}SELECT TRUE FROM {self._source.sql} "
+            f"GROUP BY {keys} HAVING count(*) > 1",
             ["found"],
             [types.BOOLEAN],
         )
-        return (
-            None if self._context.first_row(repeats) else select(values, f"FROM {self._source.sql}")
-        )
+        if self._context.first_row(repeats):
+            return None
+        return select(values, f"FROM {self._source.sql}", self._common)
 
     def changes(self) -> Query:
         """Whole rows for an upsert; for an update, the columns that locate a row or may change."""
@@ -132,7 +135,7 @@ class _Merge:
             }
             names = [name for name in names if name in wanted]
         values = {name: self._choose(chosen, name) for name in names}
-        if not target.key:
+        if not target.key and self.operation != "insert":
             values[RECORD_KEY] = row[RECORD_KEY]
         if deleting := [
             str(i) for i, clause in enumerate(self._clauses) if clause.action == "delete"
@@ -144,32 +147,29 @@ class _Merge:
         join = "FULL" if "target" in sides else "RIGHT" if "source" in sides else "INNER"
         on = " AND ".join([self._on, *self._same_partition()])
         rest = f"FROM {self._stored.sql} {join} JOIN {self._source.sql} ON {on}"
-        if "matched" not in sides:
-            return select(values, f"{rest} WHERE {chosen} IS NOT NULL")
-        return select(
-            values, f"{rest} QUALIFY {self._wins(key, is_stored)} AND {chosen} IS NOT NULL"
-        )
+        if "matched" in sides:
+            rest += f" QUALIFY {self._wins(key, is_stored)} AND {chosen} IS NOT NULL"
+        else:
+            rest += f" WHERE {chosen} IS NOT NULL"
+        if "source" in sides:  # Of new rows that tie for one key, the later wins.
+            rest += f" ORDER BY {self._number}"
+        return select(values, rest, self._common)
 
     def _clause(self, node: exp.Expr) -> _Clause:
         context, then = self._context, node.args["then"]
-        side = (
-            "matched"
-            if node.args.get("matched")
-            else "target"
-            if node.args.get("source")
-            else "source"
-        )
+        side = "target" if node.args.get("source") else "source"
+        side = "matched" if node.args.get("matched") else side
         seen = {"source": self._source.columns, "target": self._stored.columns}
         expressions = self._queries.expressions(seen[side]) if side in seen else self._both
         action = then.name.lower() if isinstance(then, exp.Var) else then.key
         if action not in (["insert"] if side == "source" else ["update", "delete"]):
-            context.statement.unsupported(then, action)
+            context.statement.unsupported(then, action.split()[0])
         condition = (
             expressions.condition(node.args["condition"]) if node.args.get("condition") else None
         )
         with context.blaming(then):
             values = {} if action == "delete" else self._values(then, expressions)
-        given = set()
+        given = {}
         for name, value in values.items():
             for column in self._source.columns:
                 with contextlib.suppress(Refusal):
@@ -177,7 +177,7 @@ class _Merge:
                         column.value.sql in value.sql
                         and self._target.stored(name, column.value) == value
                     ):
-                        given.add(name)
+                        given[name] = column.value
         return _Clause(side, action, condition, values, given)
 
     def _values(self, node: exp.Expr, expressions: Expressions) -> dict[str, Value]:
@@ -189,22 +189,26 @@ class _Merge:
                 for name in target.columns
             }
         if isinstance(node, exp.Update):
-            pairs, old = assignments(context, node.expressions), self._row
+            pairs, old = node.expressions, self._row
+            if not pairs:
+                raise Refusal("UPDATE needs SET *, or SET column = value")
         elif (
             node.this
             and isinstance(node.expression, exp.Tuple)
             and len(node.this.expressions) == len(node.expression.expressions)
         ):
-            pairs = list(zip(node.this.expressions, node.expression.expressions, strict=True))
+            pairs = [
+                exp.EQ(this=_as_column(name), expression=value)
+                for name, value in zip(
+                    node.this.expressions, node.expression.expressions, strict=True
+                )
+            ]
             old = {name: cast(NULL, type) for name, type in target.columns.items()}
         else:
             raise Refusal("INSERT takes *, or (columns) VALUES (as many values)")
         values: dict[str, Value] = {}
-        for column, value in pairs:
+        for column, path, value in assignments(context, self._stored, pairs):
             with context.blaming(column):
-                path = path_in(
-                    self._stored, [part.name for part in getattr(column, "parts", [column])]
-                )
                 name, new = target.assigned(path, expressions(value), old | values)
             values[name] = new
         return values
@@ -220,13 +224,16 @@ class _Merge:
         """The source's version of a column: what a clause assigns it from the source alone, what
         ON compares it with, or else the source's column of that name.
         """
-        for clause in sorted(self._clauses, key=lambda clause: clause.action != "insert"):
-            if column in clause.from_source:
-                return clause.values[column]
-        value = self._equal.get(column) or self._from_source(column)
-        with contextlib.suppress(Refusal):  # of another type, it is another thing
-            return self._target.stored(column, value) if value else None
-        return None
+        clauses = sorted(self._clauses, key=lambda clause: clause.action != "insert")
+        assigned = (c.from_source[column] for c in clauses if column in c.from_source)
+        value = next(assigned, None) or self._equal.get(column) or self._from_source(column)
+        if value is None:
+            return None
+        try:
+            self._target.stored(column, value)
+        except Refusal:  # Of another type, it is another thing.
+            return None
+        return try_cast(value, self._target.columns[column])  # A window's order must not fail.
 
     def _equalities(self) -> dict[str, Value]:
         """The stored columns that ON sets equal to a column of the source."""
@@ -250,16 +257,12 @@ class _Merge:
     def _same_partition(self) -> list[str]:
         """Hudi looks a key up in the source row's own partition, whatever ON says."""
         target = self._target
-        if not target.key or target.has_global_index:
+        if not target.key or target.has_global_index or target.derives_partitions:
             return []
-        given = {
-            path: self._at(path, self._given_by_source(target.root(path)))
-            for path in target.partition_by
-            if self._given_by_source(target.root(path))
-        }
         return [
-            compare("IS NOT DISTINCT FROM", self._at(path), value).sql
-            for path, value in given.items()
+            compare("IS NOT DISTINCT FROM", self._at(path), self._at(path, given)).sql
+            for path in target.partition_by
+            if (given := self._given_by_source(target.root(path)))
         ]
 
     def _at(self, path: str, root: Value | None = None) -> Value:
@@ -329,6 +332,10 @@ class _Merge:
             f"CASE WHEN NOT {is_stored} THEN TRUE WHEN rank() OVER ({window}) > 1 THEN FALSE "
             f"WHEN {has_rival} THEN {problem} ELSE TRUE END"
         )
+
+
+def _as_column(name: exp.Expr) -> exp.Expr:
+    return exp.Column(this=name.copy()) if isinstance(name, exp.Identifier) else name.copy()
 
 
 def _numbered(source: Relation, alias: str) -> tuple[Relation, str]:

@@ -24,6 +24,7 @@ class Result(Rows):
         self._batches = batches
         self.commit = commit
         """What an INSERT, UPDATE, DELETE, MERGE or the like did; otherwise None."""
+        self._is_echo = False  # of a setting that was just given
 
     def to_batches(self) -> Iterator[pa.RecordBatch]:
         """Streams the rows. Dropping the iterator stops the work."""

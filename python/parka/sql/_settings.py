@@ -29,11 +29,13 @@ def set_option(context: Context, cursor: Cursor) -> Result:
                 raise
             cursor.fail(str(error), type(error), start)
     known = {TIME_ZONE: session.zone} | session.settings
-    names = [name] if name else sorted(known)
-    return listing(
+    names = sorted(known) if name in ("", "-v") else [name]
+    result = listing(
         "key value",
         [(n, "***" if _SECRET.search(n) else known.get(n, "<undefined>")) for n in names],
     )
+    result._is_echo = bool(sets)
+    return result
 
 
 def reset(context: Context, cursor: Cursor) -> Result:

@@ -29,8 +29,10 @@ SHOW TABLES, SHOW FUNCTIONS and CALL help() list what there is.
 _PRIVATE = re.compile(r"(?i)secret|password|token|credential|access.?key|\.key\b")
 
 
-def interact(connection: Connection, run: Callable[[str], None]) -> None:
-    """`run` runs and prints statements."""
+def interact(
+    connection: Connection, run: Callable[[str], None], must_end: Callable[[], bool]
+) -> None:
+    """`run` runs and prints statements. `must_end` tells an order to leave from Ctrl-C."""
     remember = _set_up_editing(connection)
     _say(f"Parka SQL on {connection.warehouse}. Type .help for help.")
     text, timed = "", True
@@ -55,6 +57,8 @@ def interact(connection: Connection, run: Callable[[str], None]) -> None:
             _say("\nThe last statement had no ; and was not run." if text else "")
             return
         except KeyboardInterrupt:
+            if must_end():
+                raise
             text = ""
             _say("\nInterrupted.")
         except Error as error:

@@ -12,7 +12,7 @@ from parka.sql._context import Context
 from parka.sql._cursor import Cursor
 from parka.sql._query import Queries
 from parka.sql._result import Result, listing
-from parka.sql._target import Target
+from parka.sql._target import LABEL_PREFIX, Target
 from parka.sql.functions import FUNCTIONS
 
 _DESCRIPTION = "col_name data_type comment"
@@ -90,8 +90,8 @@ def _properties(target: Target) -> dict[str, str]:
         target.ordering
     )
     stored = {
-        name: value
-        for name, value in sorted(target.table.properties().items())
+        name.removeprefix(LABEL_PREFIX): value
+        for name, value in sorted(target.properties.items())
         if not _NOT_RECREATED.match(name)
     }
     return {name: value for name, value in short.items() if value} | stored
@@ -120,6 +120,11 @@ def _tables(context: Context, cursor: Cursor) -> Result:
     return listing("namespace tableName isTemporary:bool", [row for row in rows if matches(row[1])])
 
 
+def _views(context: Context, cursor: Cursor) -> Result:
+    names = filter(_matching(cursor), sorted(context.session.views))
+    return listing("namespace viewName isTemporary:bool", [("", name, True) for name in names])
+
+
 def _databases(context: Context, cursor: Cursor) -> Result:
     return listing("namespace", zip(filter(_matching(cursor), context.session.catalog.databases())))
 
@@ -136,11 +141,8 @@ def _columns(context: Context, cursor: Cursor) -> Result:
 def _partitions(context: Context, cursor: Cursor) -> Result:
     target = read_target(context, cursor)
     if cursor.take("PARTITION"):
-        paths = set(
-            matching_partitions(
-                context, target, read_partition(context, cursor, target, static=True)
-            )
-        )
+        spec = read_partition(context, cursor, target, static=True)
+        paths = set(matching_partitions(context, target, spec))
     else:
         paths = {split.partition for split in target.table.scan([]).splits()}
     return listing("partition", zip(sorted(paths - {""})))
@@ -161,7 +163,7 @@ def _table_properties(context: Context, cursor: Cursor) -> Result:
     properties = _properties(target)
     if not cursor.sees("("):
         return listing("key value", sorted(properties.items()))
-    known = target.table.properties() | properties
+    known = target.properties | properties
     return listing(
         "key value", [(name, known.get(name)) for name in cursor.group(cursor.property_name)]
     )
@@ -205,5 +207,6 @@ _SHOWN = {
     "INDEXES": _indexes,
     "TBLPROPERTIES": _table_properties,
     "CREATE TABLE": _create_table,
+    "VIEWS": _views,
     "FUNCTIONS": _functions,
 }

@@ -1,6 +1,7 @@
 """The table that a statement changes."""
 
-from collections.abc import Callable, Mapping, Sequence
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,14 +13,32 @@ from parka._table import Table
 from parka.sql import _types as types
 from parka.sql._casts import field_of, make_struct, store
 from parka.sql._catalog import Entry
-from parka.sql._context import Context
+from parka.sql._context import Context, schema_of
 from parka.sql._scope import Query, Relation, Scope
+from parka.sql._session import INSERT_OPERATION
 from parka.sql._statement import Refusal
 from parka.sql._tables import entry_relation
 from parka.sql._values import Value
 
 RECORD_KEY = "_hoodie_record_key"
+PARTITION_PATH = "_hoodie_partition_path"
 IS_DELETED = "_hoodie_is_deleted"
+
+# The engine keeps no options of single writes with a table, so these become labels with a prefix.
+LABEL_PREFIX = "option."
+INSERT_SETTINGS = {
+    INSERT_OPERATION: ["upsert", "insert", "bulk_insert"],
+    "hoodie.datasource.write.operation": [
+        "upsert",
+        "insert",
+        "bulk_insert",
+        "insert_overwrite",
+        "insert_overwrite_table",
+    ],
+    "hoodie.sql.insert.mode": ["upsert", "non-strict"],
+    "hoodie.sql.bulk.insert.enable": ["true", "false"],
+    "hoodie.datasource.overwrite.mode": ["static", "dynamic"],
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +53,7 @@ class Target:
     partition_by: list[str]
     is_merge_on_read: bool
     has_global_index: bool
+    properties: dict[str, str]
 
     @classmethod
     def open(cls, context: Context, entry: Entry) -> "Target":
@@ -49,7 +69,17 @@ class Target:
             is_merge_on_read=spec.type is not None and spec.type.name == "mor",
             has_global_index=spec.index.startswith("global")
             or spec.index in ("record", "inmemory"),
+            properties=table.properties(),
         )
+
+    @property
+    def derives_partitions(self) -> bool:
+        """Whether a key generator may put different times in one partition."""
+        return any("keygen.timebased." in name for name in self.properties)
+
+    def choice(self, context: Context, name: str) -> str:
+        """One of INSERT_SETTINGS: as SET says, or else as the table does."""
+        return context.session.choice(name) or self.properties.get(LABEL_PREFIX + name, "").lower()
 
     @property
     def locators(self) -> list[str]:
@@ -99,24 +129,52 @@ class Target:
                     UnsupportedError,
                 )
 
-    def transact(
-        self, context: Context, operation: Any, plan: Callable[[Context], Query], **how: Any
-    ) -> Commit:
+    def transact(self, context: Context, operation: Any, plan: "Plan", **how: Any) -> Commit:
         """One commit of the query's rows, which is planned again if the table changes meanwhile."""
+        given = 0
+
+        def counted(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            nonlocal given
+            given = 0
+            for batch in batches:
+                given += batch.num_rows
+                yield batch
 
         def evaluate() -> pa.RecordBatchReader:
             fresh = context.afresh()
-            return fresh.reader(plan(fresh))
+            query = plan(fresh, Target.open(fresh, self.entry))  # Its columns may have changed.
+            return pa.RecordBatchReader.from_batches(
+                schema_of(query), counted(fresh.batches(query))
+            )
 
-        return self.table.transact(evaluate, operation, **how)
+        commit = self.table.transact(evaluate, operation, **how)
+        reached = commit.updated + commit.deleted + commit.skipped
+        if operation in ("update", "delete") and reached > given:
+            logging.getLogger("parka").warning(
+                "%s holds some keys more than once, and all rows of a key were changed alike. "
+                "CALL repair_deduplicate finds such keys",
+                self.entry.name,
+            )
+        return commit
+
+
+Plan = Callable[[Context, Target], Query]
+
+
+def partitions_where(context: Context, relation: Relation, test: str) -> list[str]:
+    """The paths of those with a row that passes `test`, which is SQL."""
+    sql = f"SELECT DISTINCT {row_of(relation)[PARTITION_PATH].sql} FROM {relation.sql} WHERE {test}"
+    batches = context.batches(Query(sql, ["path"], [types.STRING]))
+    return [path for batch in batches for path in batch[0].to_pylist()]
 
 
 def row_of(relation: Relation) -> dict[str, Value]:
     return {column.name: column.value for column in relation.columns}
 
 
-def select(values: Mapping[str, Value], rest: str) -> Query:
-    sql = f"SELECT {', '.join(value.sql for value in values.values())} {rest}"
+def select(values: Mapping[str, Value], rest: str, common: str = "") -> Query:
+    """`common` is a WITH clause."""
+    sql = f"{common}SELECT {', '.join(value.sql for value in values.values())} {rest}"
     return Query(sql, list(values), [value.type for value in values.values()])
 
 

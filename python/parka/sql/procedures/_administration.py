@@ -1,12 +1,13 @@
-"""Procedures for savepoints, rollback, table versions, the metadata table and repair."""
+"""Procedures for savepoints, rollback, table versions, partitions and the metadata table."""
 
-from parka import _native
+import re
+import time
+
 from parka._errors import UnsupportedError
 from parka.sql._statement import Refusal
 from parka.sql.procedures._registry import Arguments, Rows, procedure
 
 _VERSIONS = {"SIX": 6, "EIGHT": 8, "NINE": 9, "6": 6, "8": 8, "9": 9}
-_PARTITION_MARKER = ".hoodie_partition_metadata"
 
 
 @procedure("rollback_to_instant", "table! instant_time!", "rollback_result:bool")
@@ -80,9 +81,35 @@ def _downgrade_table(arguments: Arguments) -> Rows:
     return [[True]]
 
 
+@procedure("drop_partition", "table! partition!", "result")
+def _drop_partition(arguments: Arguments) -> Rows:
+    _drop_paths(arguments, "partition")
+    return [["Success"]]
+
+
+@procedure("truncate_table", "table! partitions", "result time_cost:long")
+def _truncate_table(arguments: Arguments) -> Rows:
+    table, start = arguments.table, time.monotonic()
+    if arguments["partitions"]:
+        _drop_paths(arguments, "partitions")
+    else:
+        table.overwrite(table.schema.empty_table())
+    return [("SUCCESS", round((time.monotonic() - start) * 1000))]
+
+
+def _drop_paths(arguments: Arguments, name: str) -> None:
+    """In a path, `*` stands for any text."""
+    table = arguments.table
+    patterns = [re.escape(path).replace(r"\*", ".*") for path in arguments.names(name)]
+    stored = {file.partition for file in table.files()} - {""}
+    paths = [path for path in sorted(stored) if any(re.fullmatch(p, path) for p in patterns)]
+    if not paths:
+        raise Refusal(f"there is no partition {arguments[name]}; SHOW PARTITIONS lists them")
+    table.drop_partitions(paths)
+
+
 @procedure("show_table_properties", "table path limit:int=10 filter", "key value")
 def _show_table_properties(arguments: Arguments) -> Rows:
-    arguments.refuse("filter")
     return arguments.limited(sorted(arguments.table.properties().items()))
 
 
@@ -107,7 +134,6 @@ def _delete_metadata_table(arguments: Arguments) -> Rows:
 
 def _listed(arguments: Arguments) -> dict[str, list[str]]:
     """The names in each partition."""
-    arguments.refuse("filter")
     listed: dict[str, list[str]] = {}
     for file in arguments.table._native.indexed_files():
         if file.indexed_bytes >= 0:
@@ -143,61 +169,3 @@ def _validate_metadata_table_files(arguments: Arguments) -> Rows:
         sizes = [file.stored_bytes, file.indexed_bytes]
         if arguments["verbose"] or sizes[0] != sizes[1]:
             yield file.partition, file.name, *(n >= 0 for n in sizes), *(max(n, 0) for n in sizes)
-
-
-@procedure("repair_table", "table! dry_run:bool=true", "severity kind path message action")
-def _repair_table(arguments: Arguments) -> Rows:
-    """Parka's own. Hudi's each mend one kind of damage, and the engine mends all together."""
-    findings = arguments.table.verify().findings
-    repairs = not arguments["dry_run"] and any(finding.repairable for finding in findings)
-    if repairs:
-        arguments.table.repair()
-    mended = "Repaired" if repairs else "None"
-    return [
-        (f.severity, f.kind, f.path, f.message, mended if f.repairable else f.command)
-        for f in findings
-    ]
-
-
-@procedure(
-    "repair_add_partition_meta",
-    "table! dry_run:bool=true",
-    "partition_path metadata_is_present action",
-)
-def _repair_add_partition_meta(arguments: Arguments) -> Rows:
-    table = arguments.table
-    paths = [
-        f.path or ""
-        for f in table.verify().findings
-        if f.repairable and "partition_marker" in f.kind
-    ]
-    unmarked = {path.removesuffix(_PARTITION_MARKER).rstrip("/") for path in paths}
-    repairs = bool(unmarked) and not arguments["dry_run"]
-    if repairs:
-        table.repair()
-    for partition in sorted(unmarked | {file.partition for file in table.files()}):
-        yield (
-            partition,
-            "No" if partition in unmarked else "Yes",
-            "Repaired" if repairs and partition in unmarked else "None",
-        )
-
-
-@procedure("repair_corrupted_clean_files", "table!", "result:bool")
-def _repair_corrupted_clean_files(arguments: Arguments) -> Rows:
-    table = arguments.table
-    table.repair()
-    return [[not any(".clean" in (finding.path or "") for finding in table.verify().findings)]]
-
-
-@procedure(
-    "repair_overwrite_hoodie_props", "table! new_props_file_path!", "property old_value new_value"
-)
-def _repair_overwrite_hoodie_props(arguments: Arguments) -> Rows:
-    """Sets what ALTER TABLE can, and keeps the properties that the file leaves out."""
-    table = arguments.table
-    old = table.properties()
-    given = _native.read_options_file(arguments["new_props_file_path"])
-    table.set_properties({name: value for name, value in given.items() if old.get(name) != value})
-    new = table.properties()
-    return [(name, old.get(name), new.get(name)) for name in sorted(old | new)]

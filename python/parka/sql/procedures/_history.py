@@ -215,6 +215,25 @@ def _commits_compare(arguments: Arguments) -> Rows:
 
 
 @procedure(
+    "stats_wa",
+    _LATEST,
+    "commit_time total_upserted:long total_written:long write_amplification_factor",
+)
+def _stats_wa(arguments: Arguments) -> Rows:
+    """The oldest first, and then their total."""
+    table = arguments.table
+    counts = {
+        entry.instant: _sum(_stats(table, entry), "numUpdateWrites", "numWrites")
+        for entry in reversed(completed(table, WRITES))
+    }
+    counts["Total"] = [sum(pair[i] for pair in counts.values()) for i in (0, 1)]
+    return arguments.limited(
+        (name, upserted, written, f"{written / upserted:.2f}" if upserted else "0")
+        for name, (upserted, written) in counts.items()
+    )
+
+
+@procedure(
     "show_rollbacks",
     _LATEST,
     "instant rollback_instant total_files_deleted:int "
@@ -231,3 +250,22 @@ def _show_rollbacks(arguments: Arguments) -> Rows:
         )
         rows += [(entry.instant, undone, *counts) for undone in done.get("commitsRollback") or []]
     return arguments.limited(rows)
+
+
+@procedure(
+    "show_rollback_detail",
+    _OF_COMMIT,
+    "instant rollback_instant partition deleted_file succeeded:bool",
+)
+def _show_rollback_detail(arguments: Arguments) -> Rows:
+    table, instant = arguments.table, arguments["instant_time"]
+    if instant not in [entry.instant for entry in completed(table, ["rollback"])]:
+        raise Refusal(f"the table has no rollback {instant}; CALL show_rollbacks lists them")
+    done = metadata_of(table, instant)
+    undone = f"[{', '.join(done.get('commitsRollback') or [])}]"
+    return arguments.limited(
+        (instant, undone, partition, file, succeeded)
+        for partition, files in (done.get("partitionMetadata") or {}).items()
+        for succeeded, kind in [(True, "successDeleteFiles"), (False, "failedDeleteFiles")]
+        for file in files.get(kind) or []
+    )

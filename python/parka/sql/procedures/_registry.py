@@ -1,8 +1,11 @@
 import difflib
+import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from sqlglot import exp
 
 from parka._errors import UnsupportedError
 from parka._table import Table
@@ -10,8 +13,10 @@ from parka.sql._context import Context
 from parka.sql._cursor import Cursor
 from parka.sql._query import Queries
 from parka.sql._result import Result, listing
-from parka.sql._statement import Refusal
+from parka.sql._sources import arrow_relation
+from parka.sql._statement import Refusal, split
 from parka.sql._tables import entry_named
+from parka.sql._target import row_of, select
 
 Rows = Iterable[Sequence[Any]]
 
@@ -22,6 +27,10 @@ class Parameter:
     kind: str
     default: Any
     required: bool
+
+    def __str__(self) -> str:
+        default = "" if self.default is None else f", by default {self.default}"
+        return f"{self.name} ({self.kind}{', required' if self.required else default})"
 
     def convert(self, value: Any) -> Any:
         text = str(value).strip().lower()
@@ -75,7 +84,9 @@ class Arguments:
                 raise Refusal(f"the argument {name} is not supported", UnsupportedError)
 
     def limited(self, rows: Rows) -> Rows:
-        return rows if self["limit"] is None or self["limit"] < 0 else list(rows)[: self["limit"]]
+        """With a filter, `call` applies the limit afterwards."""
+        limit = None if self.values.get("filter") else self["limit"]
+        return rows if limit is None or limit < 0 else itertools.islice(rows, limit)
 
 
 @dataclass(frozen=True)
@@ -139,36 +150,29 @@ def call(context: Context, cursor: Cursor) -> Result:
     try:
         if missing := [p.name for p in found.parameters if p.required and values[p.name] is None]:
             raise Refusal(f"{name} needs the argument {missing[0]}")
-        return listing(found.columns, found.run(Arguments(context, values)))
+        result = listing(found.columns, found.run(Arguments(context, values)))
+        for statement in split(values.get("filter") or "", "filter"):
+            result = _filtered(context.afresh().within(statement), result, values.get("limit"))
+        return result
     except Refusal as refusal:
         cursor.fail(str(refusal), refusal.kind, start)
+
+
+def _filtered(context: Context, result: Result, limit: int | None) -> Result:
+    """By the condition that is the context's statement."""
+    relation = arrow_relation(context, result.to_arrow(), result.schema)
+    node = context.statement.parse(context.statement.tokens, exp.Condition)
+    test = Queries(context).expressions(relation.columns).condition(node)
+    rows = context.reader(select(row_of(relation), f"FROM {relation.sql} WHERE {test}")).read_all()
+    return Result(rows.schema, rows.slice(0, None if (limit or 0) < 0 else limit).to_batches)
 
 
 @procedure("help", "cmd", "result")
 def _help(arguments: Arguments) -> Rows:
     if not arguments["cmd"]:
-        return [
-            ["\n".join(["CALL help(cmd => 'name') describes each of these:", *sorted(PROCEDURES)])]
-        ]
-    found = find(arguments["cmd"])
-    lines = ["parameters:"]
-    for parameter in found.parameters:
-        note = (
-            ", required"
-            if parameter.required
-            else ""
-            if parameter.default is None
-            else f", by default {parameter.default}"
-        )
-        lines.append(f"  {parameter.name} ({parameter.kind}{note})")
-    return [
-        [
-            "\n".join(
-                [
-                    *lines,
-                    "outputType:",
-                    *(f"  {c.partition(':')[0]}" for c in found.columns.split()),
-                ]
-            )
-        ]
-    ]
+        lines = ["CALL help(cmd => 'name') describes each of these:", *sorted(PROCEDURES)]
+    else:
+        found = find(arguments["cmd"])
+        lines = ["parameters:", *(f"  {parameter}" for parameter in found.parameters)]
+        lines += ["outputType:", *(f"  {c.partition(':')[0]}" for c in found.columns.split())]
+    return [["\n".join(lines)]]

@@ -7,13 +7,11 @@ from typing import Any
 from sqlglot import exp
 
 from parka._table import Table
-from parka.sql import _types as types
 from parka.sql._query import Queries
-from parka.sql._scope import Query
 from parka.sql._sources import table_relation
 from parka.sql._statement import Refusal, split
-from parka.sql._target import row_of
-from parka.sql.procedures._history import completed, metadata_of
+from parka.sql._target import partitions_where
+from parka.sql.procedures._history import WRITES, completed, metadata_of
 from parka.sql.procedures._registry import Arguments, Rows, procedure
 
 _COMPACTION = "timestamp operation_size:int state"
@@ -138,15 +136,7 @@ def _chosen_partitions(arguments: Arguments) -> list[str] | None:
             [c for c in relation.columns if c.name in names]
         )
         test = expressions.condition(statement.parse(statement.tokens, exp.Condition))
-        sql = (
-            f"SELECT DISTINCT {row_of(relation)['_hoodie_partition_path'].sql} "
-            f"FROM {relation.sql} WHERE {test}"
-        )
-        found = {
-            path
-            for batch in context.batches(Query(sql, ["path"], [types.STRING]))
-            for path in batch[0].to_pylist()
-        }
+        found = set(partitions_where(context, relation, test))
         chosen = found if chosen is None else chosen & found
     return None if chosen is None else sorted(chosen)
 
@@ -205,7 +195,6 @@ def _run_clean(arguments: Arguments) -> Rows:
     "total_files_deleted:int earliest_commit_to_retain last_completed_commit_timestamp version:int",
 )
 def _show_cleans(arguments: Arguments) -> Rows:
-    arguments.refuse("filter")
     table = arguments.table
     entries = completed(table, ["clean"]) + (
         completed(table, ["clean"], archived=True) if arguments["showArchived"] else []
@@ -230,12 +219,7 @@ def _show_cleans(arguments: Arguments) -> Rows:
 )
 def _archive_commits(arguments: Arguments) -> Rows:
     table = arguments.table
-    if (
-        len(
-            completed(table, ["commit", "deltacommit", "replacecommit", "compaction", "clustering"])
-        )
-        > arguments["max_commits"]
-    ):
+    if len(completed(table, WRITES)) > arguments["max_commits"]:
         retained = {"hoodie.clean.commits.retained": arguments["retain_commits"]}
         table.archive(keep_commits=arguments["min_commits"], options=retained)
     return [[0]]
