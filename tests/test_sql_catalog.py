@@ -237,3 +237,12 @@ def test_the_parquet_tables_of_hudis_examples(sql, tmp_path, caplog):
 def test_serde_properties_are_properties(sql):
     sql(TRIPS + "; alter table trips set serdeproperties ('key1' = 'value1')")
     assert sql("show tblproperties trips ('key1')") == [("key1", "value1")]
+
+
+def test_a_closed_connection_and_a_missing_spill_folder_are_explained(tmp_path):
+    with parka.connect(tmp_path) as connection:
+        result = connection.sql("select 1")
+    with pytest.raises(parka.InvalidArgumentError, match="before close"):
+        result.fetchall()
+    with pytest.raises(parka.IoError, match="temporary files in .*absent"):
+        parka.connect(tmp_path, {"parka.spill.dir": f"{tmp_path}/absent"})

@@ -391,3 +391,38 @@ def test_default_is_null(create):
     connection = create()
     connection.sql("insert into t values (3, default, 1, 'x'), (4, 'DEFAULT', 1, 'x')")
     assert [row[1] for row in rows(connection)[2:]] == [None, "DEFAULT"]
+
+
+@pytest.mark.parametrize("held_bytes", [0, 1 << 20])
+def test_a_merge_gives_the_same_whether_or_not_its_source_fits_in_memory(
+    create, monkeypatch, held_bytes
+):
+    monkeypatch.setattr("parka.sql._context._HELD_BYTES_MAX", held_bytes)
+    connection = create()
+    for values, clauses in [
+        ("(1, 'c', 6, 'x'), (3, 'd', 1, 'x'), (3, 'e', 1, 'y')", UPSERT),
+        ("(1, 'g', 8, 'x'), (1, 'f', 7, 'x')", UPSERT),
+        ("(2, '!', 0, 'y'), (null, '?', 0, 'y')", "when matched then update set v = t.v || s.v"),
+    ]:
+        connection.sql(f"merge into t using {source(values)} on t.id = s.id {clauses}")
+    assert rows(connection) == [
+        (1, "g", 8, "x"),
+        (2, "b!", 5, "y"),
+        (3, "d", 1, "x"),
+        (3, "e", 1, "y"),
+    ]
+    with pytest.raises(parka.Error, match="several source rows"):
+        twice = source("(1, 'h', 9, 'x'), (1, 'i', 9, 'x')")
+        connection.sql(f"merge into t using {twice} on t.id = s.id {UPSERT}")
+
+
+@pytest.mark.parametrize(
+    "create_as", ["(id int, t timestamp) using hudi {}", "using hudi {} as {}"]
+)
+def test_a_timestamp_partition_is_named_as_hudis_sql_names_it(tmp_path, create_as):
+    row = "select 1 as id, timestamp '2024-01-02 03:04:05Z' as t"
+    with parka.connect(tmp_path) as connection:
+        connection.sql("create table t " + create_as.format("partitioned by (t)", row))
+        connection.sql(f"insert into t {row}")
+        assert connection.sql("delete from t where hour(t) >= 0").commit.deleted >= 1
+    assert [path.name for path in tmp_path.glob("t/t=*")] == ["t=2024-01-02 03%3A04%3A05"]

@@ -109,7 +109,9 @@ std::vector<KeyEncoding> ListEncodings(const Properties& properties, const Gener
          IsSet(properties,
                "hoodie.datasource.write.keygenerator.consistent.logical.timestamp.enabled"));
   }
-  if (plain_instant_path) vary(&KeyEncoding::sql_timestamp_paths, false);
+  if (plain_instant_path) {
+    vary(&KeyEncoding::sql_timestamp_paths, IsSet(properties, "parka.partition.sql.timestamps"));
+  }
   return encodings;
 }
 

@@ -94,6 +94,7 @@ constexpr auto kKnown = std::to_array<Known>({
     {property::kDeleteMarker, Scope::kWriter, "text"},
     {"hoodie.write.complex.keygen.new.encoding", Scope::kWriter, "bool"},
     {"hoodie.write.complex.keygen.validation.enable", Scope::kWriter, "bool"},
+    {"parka.partition.sql.timestamps", Scope::kWriter, "bool"},
     {"hoodie.datasource.write.keygenerator.consistent.logical.timestamp.enabled", Scope::kWriter,
      "bool"},
 

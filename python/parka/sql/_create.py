@@ -21,10 +21,10 @@ from parka.sql._cursor import Cursor
 from parka.sql._query import Queries
 from parka.sql._result import Result
 from parka.sql._scope import Query
-from parka.sql._session import FileView, QueryView, View
+from parka.sql._session import INSERT_SETTINGS, SQL_PATHS, FileView, QueryView, View
 from parka.sql._sources import FILE_FORMATS, file_relation
 from parka.sql._statement import Refusal
-from parka.sql._target import INSERT_SETTINGS, LABEL_PREFIX, select
+from parka.sql._target import LABEL_PREFIX, select
 
 _SHORT_NAMES = {
     "type": "hoodie.table.type",
@@ -231,7 +231,7 @@ def _create_table(context: Context, entry: Entry, definition: _Definition) -> Re
         session.catalog.add(entry)
         return Result()
 
-    options = {_HIVE_STYLE: "true", "hoodie.table.name": entry.name} | options
+    options = {_HIVE_STYLE: "true", SQL_PATHS: "true", "hoodie.table.name": entry.name} | options
     if definition.query is not None:
         if definition.fields:
             raise Refusal("with AS SELECT, the query gives the columns")

@@ -1,8 +1,9 @@
 """MERGE INTO, as one write of the rows that its clauses make."""
 
 import contextlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
+import pyarrow as pa
 from sqlglot import exp
 
 from parka.sql import _types as types
@@ -11,10 +12,11 @@ from parka.sql._changes import assignments, target_of
 from parka.sql._context import Context
 from parka.sql._cursor import Cursor
 from parka.sql._expressions import Expressions, member
+from parka.sql._merge_source import MergeSource
 from parka.sql._operators import compare
 from parka.sql._query import Queries
 from parka.sql._result import Result
-from parka.sql._scope import Query, Relation, Scope, relation_of
+from parka.sql._scope import Query, Scope
 from parka.sql._statement import Refusal
 from parka.sql._target import IS_DELETED, RECORD_KEY, Target, row_of, select
 from parka.sql._values import NULL, Value, failure
@@ -43,8 +45,8 @@ def merge(context: Context, cursor: Cursor) -> Result:
         context.statement.fail(node, "MERGE needs ON and a WHEN clause", word="MERGE")
     target = target_of(context, node.this)
     first = _Merge(context, target, node)
-    if not first.reads_target and (rows := first.as_upsert()):
-        return Result(commit=target.table.upsert(context.reader(rows)))
+    if not first.reads_target and (rows := first.as_upsert()) is not None:
+        return Result(commit=target.table.upsert(rows))
 
     def plan(fresh: Context, target: Target) -> Query:
         return _Merge(fresh, target, node).changes()
@@ -57,7 +59,8 @@ class _Merge:
         self._context, self._target, self._node = context, target, node
         self._queries, self._common = Queries(context).with_common(node)
         source = self._queries.sources().relation(node.args["using"])
-        self._source, self._number = _numbered(source, context.alias())
+        self._source = MergeSource(context, source, self._common)
+        self._number = self._source.number
         self.reads_target = target.table.path in context.positions
         self._stored = target.relation(context, node.this.alias)
         self._row = row_of(self._stored)
@@ -75,7 +78,7 @@ class _Merge:
         if actions == {"insert"} and not target.ordering:  # as INSERT INTO does, and as in Hudi
             self.operation = "insert"
 
-    def as_upsert(self) -> Query | None:
+    def as_upsert(self) -> pa.Table | pa.RecordBatchReader | None:
         """The source's rows, if an upsert of them does the same without reading the table here."""
         target, clauses = self._target, sorted(self._clauses, key=lambda clause: clause.action)
         if [(c.side, c.action, c.condition) for c in clauses] != [
@@ -97,22 +100,15 @@ class _Merge:
                 target.stored(name, value) == values[name] for name, value in self._equal.items()
             )
         )
-        if not is_by_key:
-            return None
-        keys = ", ".join(values[name].sql for name in unique)
-        repeats = Query(
-            f"{self._common}SELECT TRUE FROM {self._source.sql} "
-            f"GROUP BY {keys} HAVING count(*) > 1",
-            ["found"],
-            [types.BOOLEAN],
-        )
-        if self._context.first_row(repeats):
-            return None
-        return select(values, f"FROM {self._source.sql}", self._common)
+        return self._source.distinct_rows(values, unique) if is_by_key else None
 
     def changes(self) -> Query:
         """Whole rows for an upsert; for an update, the columns that locate a row or may change."""
         target, row, sides = self._target, self._row, {clause.side for clause in self._clauses}
+        self._source.hold()
+        for column in self._stored.columns:
+            if column.name in self._equal and "target" not in sides:
+                self._source.narrow(column, self._equal[column.name])
         key = [self._at(path).sql for path in target.key or [RECORD_KEY]]
         is_stored = f"({' OR '.join(f'{part} IS NOT NULL' for part in key)})"
         tests = {
@@ -336,23 +332,3 @@ class _Merge:
 
 def _as_column(name: exp.Expr) -> exp.Expr:
     return exp.Column(this=name.copy()) if isinstance(name, exp.Identifier) else name.copy()
-
-
-def _numbered(source: Relation, alias: str) -> tuple[Relation, str]:
-    """The same rows, and the SQL of a number that tells them apart."""
-    columns = source.columns
-    sql = (
-        "(SELECT row_number() OVER (), "
-        f"{', '.join(c.value.sql for c in columns)} FROM {source.sql})"
-    )
-    outer = relation_of(
-        sql,
-        alias,
-        ["number", *(c.name for c in columns)],
-        [types.BIGINT, *(c.value.type for c in columns)],
-    )
-    number, *rest = outer.columns
-    kept = [
-        replace(old, value=new.value, prune=None) for old, new in zip(columns, rest, strict=True)
-    ]
-    return Relation(outer.sql, kept), number.value.sql

@@ -11,7 +11,7 @@ import duckdb
 from sqlglot import exp
 
 from parka import _arguments as arguments
-from parka._errors import InvalidArgumentError, TableNotFoundError, UnsupportedError
+from parka._errors import InvalidArgumentError, IoError, TableNotFoundError, UnsupportedError
 from parka._table import Table
 from parka.sql._catalog import Catalog
 from parka.sql._statement import Statement
@@ -21,20 +21,33 @@ TIME_ZONE = "spark.sql.session.timeZone"
 INSERT_OPERATION = "hoodie.spark.sql.insert.into.operation"
 OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
 
+SQL_PATHS = "parka.partition.sql.timestamps"
+
 # Settings that SQL itself follows or checks, with the values that they can have.
-_OWN_SETTINGS = {
+INSERT_SETTINGS = {
     INSERT_OPERATION: ["upsert", "insert", "bulk_insert"],
-    OVERWRITE_MODE: ["static", "dynamic"],
+    "hoodie.datasource.write.operation": [
+        "upsert",
+        "insert",
+        "bulk_insert",
+        "insert_overwrite",
+        "insert_overwrite_table",
+    ],
     "hoodie.sql.insert.mode": ["upsert", "non-strict"],
     "hoodie.sql.bulk.insert.enable": ["true", "false"],
-    "hoodie.datasource.write.operation": ["upsert", "insert", "bulk_insert"],
     "hoodie.datasource.overwrite.mode": ["static", "dynamic"],
+}
+_OWN_SETTINGS = INSERT_SETTINGS | {
+    OVERWRITE_MODE: ["static", "dynamic"],
+    "hoodie.datasource.insert.dup.policy": ["none"],
+    "spark.sql.storeAssignmentPolicy": ["ansi"],
     "hoodie.spark.sql.optimized.writes.enable": ["true", "false"],
     "spark.sql.ansi.enabled": ["false"],
     "spark.sql.caseSensitive": ["false"],
 }
 _SPARK_TUNING = re.compile(
-    r"hive\.exec\.|spark\.(?!sql\.|hoodie\.)|spark\.sql\.(adaptive|autoBroadcast|broadcast|codegen"
+    r"hoodie\.merge\.small\.file\.group\.candidates\.limit"
+    r"|hive\.exec\.|spark\.(?!sql\.|hoodie\.)|spark\.sql\.(adaptive|autoBroadcast|broadcast|codegen"
     r"|execution|extensions|catalog|files\.m|shuffle|cbo)"
 )
 _HANDLES_MAX = 64
@@ -71,10 +84,8 @@ class Session:
         self.settings: dict[str, str] = {}
         self._given = options
         self._handles: dict[str, Table] = {}
-        self._spill = tempfile.TemporaryDirectory(
-            prefix="parka-sql-",
-            dir=options.get("parka.spill.dir") or os.getenv("TMPDIR") or "/var/tmp",
-        )
+        self._is_closed = False
+        self._spill = _spill_folder(options)
         self._database = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
@@ -92,6 +103,7 @@ class Session:
         self.reset()
 
     def close(self) -> None:
+        self._is_closed = True
         self._database.close()
         self._spill.cleanup()
 
@@ -137,13 +149,15 @@ class Session:
         if path not in self._handles:
             if len(self._handles) == _HANDLES_MAX:
                 self._handles.clear()
-            self._handles[path] = Table(path, self.options)
+            self._handles[path] = Table(path, {SQL_PATHS: "true"} | self.options)
         return self._handles[path]
 
     def forget_tables(self) -> None:
         self._handles.clear()
 
     def cursor(self, zone: str) -> duckdb.DuckDBPyConnection:
+        if self._is_closed:
+            raise InvalidArgumentError("the connection is closed; read a result before close()")
         cursor = self._database.cursor()
         script = f"SET TimeZone = {quote(zone)}"
         if threads := self.settings.get("parka.threads"):
@@ -160,6 +174,17 @@ class Session:
             Table(self._spill.name, {name: value})
         except TableNotFoundError:  # which the engine says only of options that it accepts
             return
+
+
+def _spill_folder(options: dict[str, str]) -> tempfile.TemporaryDirectory[str]:
+    parent = options.get("parka.spill.dir") or os.getenv("TMPDIR") or "/var/tmp"
+    try:
+        return tempfile.TemporaryDirectory(prefix="parka-sql-", dir=parent)
+    except OSError as error:
+        raise IoError(
+            f"cannot keep temporary files in {parent}: {error.strerror}. "
+            "Name another folder in parka.spill.dir or TMPDIR"
+        ) from None
 
 
 def _is_for_sql(name: str) -> bool:

@@ -11,7 +11,7 @@ import pyarrow.dataset
 
 from parka import _arguments as arguments
 from parka._datasets import META_COLUMNS, ScanDataset, filter_word, plan_scan
-from parka._errors import IoError, UnsupportedError
+from parka._errors import InvalidInputError, IoError, UnsupportedError
 from parka._scan import Scan
 from parka._table import Table
 from parka.sql import _types as types
@@ -87,12 +87,14 @@ def arrow_relation(context: Context, rows: Any, schema: pa.Schema) -> Relation:
 
 
 def file_relation(context: Context, format: str, path: str, options: dict[str, str]) -> Relation:
-    """With Spark's options, and its defaults."""
+    """With Spark's options, and its defaults. An empty `sep` is worked out from the file."""
     path = arguments.table_path(path).removeprefix("file://").removeprefix("file:")
     if not os.path.isabs(path):
         raise Refusal("SQL reads only local files, and Hudi tables anywhere", UnsupportedError)
     if format == "orc":
         return _orc_relation(context, path, options)
+    if os.path.isfile(path) and not os.path.getsize(path):
+        raise Refusal(f"{path} is empty, and so has no columns", InvalidInputError)
     files = f"[{', '.join(map(quote, _files_in(path)))}]"
     if format == "csv":
         call = f"read_csv({files}, {_csv_arguments(options)})"
@@ -102,7 +104,16 @@ def file_relation(context: Context, format: str, path: str, options: dict[str, s
         call = _json_call(context, files)
     else:
         call = f"read_parquet({files}, union_by_name = true)"
-    schema = _schema_of(context, call)
+    try:
+        schema = _schema_of(context, call)
+    except InvalidInputError as error:
+        if "when sniffing" not in str(error):
+            raise
+        raise Refusal(
+            f"{path} is not a regular CSV file: its lines differ in their fields, quotes or "
+            "line ends. `parka insert` reads such a file into a table, or names the line at fault",
+            InvalidInputError,
+        ) from None
     names = schema.names
     if format == "csv" and options.get("header", "false").lower() == "false":
         names = [f"_c{i}" for i in range(len(names))]
@@ -155,6 +166,8 @@ def _csv_arguments(options: dict[str, str]) -> str:
         if name not in _CSV_OPTIONS:
             raise Refusal(f"the option {name} is not supported", UnsupportedError)
         given[_CSV_OPTIONS[name]] = value
+    if not given["delim"]:
+        del given["delim"]
     kinds = "['BOOLEAN', 'BIGINT', 'DOUBLE', 'VARCHAR']" if infers else "['VARCHAR']"
     texts = ", ".join(f'"{name}" = {quote(value)}' for name, value in given.items())
     return (

@@ -15,7 +15,6 @@ from parka.sql._casts import field_of, make_struct, store
 from parka.sql._catalog import Entry
 from parka.sql._context import Context, schema_of
 from parka.sql._scope import Query, Relation, Scope
-from parka.sql._session import INSERT_OPERATION
 from parka.sql._statement import Refusal
 from parka.sql._tables import entry_relation
 from parka.sql._values import Value
@@ -26,19 +25,6 @@ IS_DELETED = "_hoodie_is_deleted"
 
 # The engine keeps no options of single writes with a table, so these become labels with a prefix.
 LABEL_PREFIX = "option."
-INSERT_SETTINGS = {
-    INSERT_OPERATION: ["upsert", "insert", "bulk_insert"],
-    "hoodie.datasource.write.operation": [
-        "upsert",
-        "insert",
-        "bulk_insert",
-        "insert_overwrite",
-        "insert_overwrite_table",
-    ],
-    "hoodie.sql.insert.mode": ["upsert", "non-strict"],
-    "hoodie.sql.bulk.insert.enable": ["true", "false"],
-    "hoodie.datasource.overwrite.mode": ["static", "dynamic"],
-}
 
 
 @dataclass(frozen=True)
