@@ -58,6 +58,7 @@ def damage(table, city):
         ("fare between 2 and 3 and city like '%'", [1, 4], 3),
         ("not fare > 20", [0, 1, 4], 3),
         ("at < timestamp '1970-01-01 00:00:00.0015'", [0, 1], 1),
+        ("at < timestamp '1970-01-02 00:00:00.0015' - interval 1 day", [0, 1], 1),
     ],
 )
 def test_filters_are_exact_and_prune_files(connection, where, ids, groups):
@@ -201,8 +202,22 @@ def test_an_error_points_at_the_word(connection, text, word, kind):
         "date 'soon'",
         "cast('12:30' as timestamp)",
         "to_date('2024-1-2', 'yyyy-MM-dd')",
-        "cast(0.00000001 as string)",
-        "1 & 2 | 3",
+        "to_date('1/2/24', 'M/d/yyyy')",
+        "date_trunc('d', now())",
+        "split('a|b', '|')",
+        "regexp_replace('ab', '.*', 'x')",
+        "sequence(1, 3, -1)",
+        "rand() as r, r - r",
+        "rand(1)",
+        """from_json('{"a": "x"}', 'a int')""",
+        "from_json('{}', 'a decimal(38,9)')",
+        "from_json('{}', 'a int; b')",
+        "format_string('%d', 'a')",
+        "explode(array(1)) group by 1",
+        "1e999",
+        "cast(1 as decimal(0,0))",
+        "'a' similar to 'b' escape 'c'",
+        "1 order by -1",
         "true + 1",
         "'a' rlike '(?=a)'",
     ],
@@ -255,3 +270,8 @@ def test_polars_gets_columns_and_filters_pushed_down(table, test, ids):
     assert frame.head(2).collect().height == 2
     damage(table, "a")
     assert sorted(frame.filter(test).select("id").collect()["id"]) == ids
+
+
+def test_current_database_follows_use(connection):
+    assert column(connection, "select current_database()") == ["default"]
+    assert column(connection, "create database d; use d; select current_database()") == ["d"]

@@ -104,6 +104,61 @@ select * from (select team, pay, id from people where team > 0) pivot (count(id)
 select * from (select id, team, id * 2 as twice from people where id = 4) unpivot (n for kind in (team, twice));
 --> 4 | twice | 8
 
+select count(*) from people where false group by rollup(team);
+--> none
+select 'a', count(*) from people where false group by all;
+--> none
+select team, grouping_id(), count(*) from people where team > 0 group by rollup(team) order by 2, 1;
+--> 10 | 0 | 2
+--> 20 | 0 | 1
+--> None | 1 | 3
+select 1 union all select 2.5 union all select 'a' order by 1;
+--> 1.0
+--> 2.5
+--> a
+select id, team in (select team from teams), team not in (select team from teams) from people order by id;
+--> 1 | True | False
+--> 2 | True | False
+--> 3 | False | True
+--> 4 | False | False
+select * from (select id, team from people) p left semi join teams using (team) order by id;
+--> 10 | 1
+--> 10 | 2
+select p.* from (select id, team from people) p join teams using (team) order by id;
+--> 10 | 1
+--> 10 | 2
+select id from people order by struct(pay, name), id;
+--> 2
+--> 1
+--> 3
+--> 4
+select array(team) as teams, count(*) from people group by 1 order by teams desc;
+--> [20] | 1
+--> [10] | 2
+--> [None] | 1
+select max(struct(pay, id)).id, min(struct(pay, id)).id, min_by(id, array(pay)), mode(team), count(interval 1 day * team) from people;
+--> 4 | 2 | 2 | 10 | 3
+select percentile_disc(0.5) within group (order by id), percentile_cont(0.25) within group (order by id desc) from people;
+--> 2.0 | 3.25
+select team, sum(id) as id from people group by team having count(*) filter (where id > 3) > 0;
+--> None | 4
+select * from (select team, id from people) pivot (sum(id) + 1 for team in ('10', 20));
+--> 4 | 4
+select * from (select team, name from people) pivot (count(name) as n, max(name) as last for team in (10, 30));
+--> 2 | bob | 0 | None
+select id, k, v from people lateral view stack(2, 'id', id, 'team', team) s as k, v where id > 2 order by id, k;
+--> 3 | id | 3
+--> 3 | team | 20
+--> 4 | id | 4
+--> 4 | team | None
+select id, x, y from people lateral view json_tuple(to_json(struct(name, team)), 'name', 'team') j as x, y where id > 2 order by id;
+--> 3 | None | 20
+--> 4 | dee | None
+select substr(u, -1), q / 3, cast(p as date), cast(n as string) from (select name as u, pay as q, '2024-1-2' as p, id * 1e10 as n from people where id = 1);
+--> n | 0.500000 | 2024-01-02 | 1.0E10
+select substring_index('1ann2', name, 1), array_join(tags, name) from people where id = 1;
+--> 1 | xanny
+
 select sum(big * big) from (select cast(123456789012.34 as decimal(15,2)) + id * 0 as big from people);
 --> 60966315012949738210689.1024
 select sum(big * big) from (select cast(123456789012.34 + id * 0 as decimal(15,2)) as big from people);

@@ -11,16 +11,23 @@ from parka._errors import UnsupportedError
 from parka.sql import _types as types
 from parka.sql._statement import Refusal
 from parka.sql._types import duck_name, duck_word, spark_name
-from parka.sql._values import Value, failure, literal, quote, typed
+from parka.sql._values import DAYS, Value, failure, literal, quote, typed
 
 _SPACE = r"[\x00-\x20]*"
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
-_EXACT_DOUBLE_DIGITS = 15
+EXACT_DOUBLE_DIGITS = 15
 _DAY, _TIME = r"\d{4}-\d\d-\d\d", r"[ T]\d\d:\d\d:\d\d(\.\d{1,6})?"
 _ISO_FORMS = {
     types.DATE: _DAY,
     types.TIMESTAMP_NTZ: f"{_DAY}({_TIME})?",
     types.TIMESTAMP: rf"{_DAY}({_TIME}(Z|[+-]\d\d:\d\d)?)?",
+}
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+_RELATIVE_MOMENTS = {
+    "now": Value("now()", types.TIMESTAMP),
+    "today": Value("current_date", types.DATE),
+    "tomorrow": Value("(current_date + 1)", types.DATE),
+    "yesterday": Value("(current_date - 1)", types.DATE),
 }
 
 Convert = Callable[[Value, pa.DataType], Value]
@@ -102,6 +109,11 @@ def values_of(map: Value) -> Value:
     return Value(f"map_values({map.sql})", pa.list_(map.type.item_type))
 
 
+def entries_of(map: Value) -> Value:
+    entry = pa.struct([("key", map.type.key_type), ("value", map.type.item_type)])
+    return Value(f"map_entries({map.sql})", pa.list_(entry))
+
+
 def _always_fits(source: pa.DataType, to: pa.DataType) -> bool:
     if source in (to, types.NULL) or to == types.STRING or types.is_moment(source):
         return True
@@ -133,10 +145,18 @@ def _convert(value: Value, to: pa.DataType, inner: Convert, *, trying: bool) -> 
             if to == types.TIMESTAMP_NTZ:
                 return typed(quote(moment.isoformat()), to, moment)
             return literal(moment.date() if to == types.DATE else moment)
+    if types.is_moment(to) and source == types.STRING and value.constant:
+        word = value.constant.strip().lower()
+        if word == "epoch":
+            return literal(_EPOCH) if to == types.TIMESTAMP else typed("'1970-01-01'", to)
+        if word in _RELATIVE_MOMENTS:
+            return cast(_RELATIVE_MOMENTS[word], to)
     if to == types.STRING:
-        result = _to_text(value)
+        result = _to_text(value, trying)
     elif source == types.STRING:
         result = _from_text(sql, to, trying)
+    elif source == types.INTERVAL:
+        result = _of_days(value, to)
     elif types.is_moment(source) or types.is_moment(to):
         result = _of_moments(value, to)
     else:
@@ -147,18 +167,18 @@ def _convert(value: Value, to: pa.DataType, inner: Convert, *, trying: bool) -> 
     return Value(result, to, value.constant if keeps_value else None)
 
 
-def _to_text(value: Value) -> str | None:
+def _to_text(value: Value, trying: bool) -> str | None:
     source, sql = value.type, value.sql
 
     def shown(part: Value) -> Value:
-        return Value(f"coalesce({cast(part, types.STRING).sql}, 'null')", types.STRING)
+        text = (try_cast if trying else cast)(part, types.STRING)
+        return Value(f"coalesce({text.sql}, 'null')", types.STRING)
 
     if types.is_array(source):
         return f"('[' || array_to_string({transformed(value, shown).sql}, ', ') || ']')"
     if types.is_map(source):
-        entry = pa.struct([("key", source.key_type), ("value", source.item_type)])
         entries = transformed(
-            Value(f"map_entries({sql})", pa.list_(entry)),
+            entries_of(value),
             lambda e: Value(
                 " || ' -> ' || ".join(shown(field_of(e, i)).sql for i in (0, 1)), types.STRING
             ),
@@ -168,13 +188,14 @@ def _to_text(value: Value) -> str | None:
         fields = " || ', ' || ".join(shown(field_of(value, i)).sql for i in range(len(source)))
         return f"CASE WHEN {sql} IS NOT NULL THEN '{{' || {fields} || '}}' END"
     if types.is_floating(source):
-        return f"spark_float_text({sql})"
+        return f"spark_float_text({sql}, {24 if source == types.FLOAT else 53})"
     if types.is_decimal(source):
         text = f"CAST(CAST({sql} AS DECIMAL(38,{source.scale})) AS VARCHAR)"
-        if source.scale <= 6:
-            return text
-        tiny = failure("Spark writes a decimal below 0.000001 with an exponent; round it: ", sql)
-        return f"CASE WHEN abs({sql}) < 0.000001 THEN {tiny} ELSE {text} END"
+        if source.scale == types.DIGITS_MAX:  # DuckDB leaves out the zero before the point.
+            text = rf"regexp_replace({text}, '^(-?)\.', '\10.')"
+        # try_cast and writes follow ANSI's rules, which know no exponent.
+        is_plain = source.scale <= 6 or trying
+        return text if is_plain else f"spark_decimal_text({text}, {source.scale})"
     if source == types.TIMESTAMP:
         return f"CAST(CAST({sql} AS TIMESTAMP) AS VARCHAR)"
     if source == types.BINARY:
@@ -185,6 +206,8 @@ def _to_text(value: Value) -> str | None:
 def _from_text(sql: str, to: pa.DataType, trying: bool) -> str | None:
     def matching(pattern: str) -> str:
         found = f"regexp_extract({sql}, {quote(f'^{_SPACE}{pattern}{_SPACE}$')}, 1)"
+        if types.is_decimal(to):  # DuckDB counts the digits before it applies the exponent.
+            found = f"TRY_CAST({found} AS DECIMAL(38,{to.scale}))"
         return f"TRY_CAST({found} AS {duck_name(to)})"
 
     if types.is_integer(to):
@@ -194,7 +217,10 @@ def _from_text(sql: str, to: pa.DataType, trying: bool) -> str | None:
         whole = matching(r"([+-]?\d+)(?:\.\d*)?")
         return f"CASE WHEN regexp_matches({sql}, {only_fraction}) THEN 0 ELSE {whole} END"
     if types.is_floating(to):
-        return matching(f"({_NUMBER}|(?i:[+-]?inf(?:inity)?|nan))[dDfF]?")
+        return (
+            f"coalesce({matching(f'({_NUMBER})[dDfF]?')}, "
+            f"{matching('((?i:[+-]?inf(?:inity)?|nan))')})"
+        )
     if types.is_decimal(to):
         return matching(f"({_NUMBER})")
     if to == types.BOOLEAN:
@@ -206,6 +232,13 @@ def _from_text(sql: str, to: pa.DataType, trying: bool) -> str | None:
         types.TIMESTAMP_NTZ: "struct_extract(spark_time_parts({}), 'local')",
     }
     return forms[to].format(sql) if to in forms else None
+
+
+def _of_days(value: Value, to: pa.DataType) -> str | None:
+    """Spark counts an interval in its last unit, which is known only of a difference of dates."""
+    if value.constant is not DAYS or not types.is_integer(to):
+        return None
+    return f"CAST(spark_interval_micros({value.sql}) // 86400000000 AS {duck_name(to)})"
 
 
 def _of_moments(value: Value, to: pa.DataType) -> str | None:
@@ -222,11 +255,10 @@ def _of_moments(value: Value, to: pa.DataType) -> str | None:
             return f"TRY_CAST(floor({seconds.sql}) AS {duck_name(to)})"
         return cast(seconds, to).sql
     if types.is_number(source) and to == types.TIMESTAMP:
-        micros = (
-            f"CAST({sql} AS BIGINT) * 1000000"
-            if types.is_integer(source)
-            else f"trunc({sql} * 1000000)"
-        )
+        if types.is_floating(source):
+            micros = f"CASE WHEN isfinite({sql}) THEN trunc(CAST({sql} AS DOUBLE) * 1000000) END"
+        else:
+            micros = f"trunc(CAST({sql} AS DECIMAL(38,{types.as_decimal(source).scale})) * 1000000)"
         return f"make_timestamptz(CAST({micros} AS BIGINT))"
     return None
 
@@ -241,8 +273,10 @@ def _of_numbers(value: Value, to: pa.DataType, trying: bool) -> str | None:
         sql = f"trunc({sql})"
     elif types.is_floating(source) and types.is_decimal(to):
         sql = f"CAST(CAST({sql} AS DOUBLE) AS VARCHAR)"  # Spark rounds the shortest digits.
+        if to.precision == to.scale:  # DuckDB sees a whole digit in 1e-05.
+            sql = f"TRY_CAST({sql} AS DECIMAL(38,{to.scale}))"
     elif (types.is_decimal(source) and types.is_floating(to)) and (
-        source.precision > _EXACT_DOUBLE_DIGITS or to == types.FLOAT
+        source.precision > EXACT_DOUBLE_DIGITS or to == types.FLOAT
     ):
         sql = f"CAST({sql} AS VARCHAR)"  # DuckDB divides two rounded numbers, and can miss.
     may_fail = (trying or types.is_decimal(to)) and not _always_fits(source, to)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import pyarrow as pa
 from sqlglot import exp
 
 from parka._errors import UnsupportedError
@@ -13,12 +12,12 @@ from parka.sql import _literals as literals
 from parka.sql import _types as types
 from parka.sql._casts import cast, field_of, transformed, try_cast, unified
 from parka.sql._context import Context
-from parka.sql._operators import arithmetic, as_number, compare, condition
+from parka.sql._operators import arithmetic, compare, condition, sort_key
 from parka.sql._scope import Column, Query, Scope
 from parka.sql._statement import Refusal
 from parka.sql._types import BOOLEAN
 from parka.sql._values import NULL, Value, failure, literal
-from parka.sql.functions import AGGREGATES, FUNCTIONS, Call, Lambda
+from parka.sql.functions import AGGREGATES, FUNCTIONS, TAKE_LAMBDAS, Call, Lambda, apply
 
 _COMPARISONS: dict[type[exp.Expr], str] = {
     exp.EQ: "=",
@@ -59,7 +58,6 @@ _WITH_UNIT = {"dateadd": "timestampadd", "datediff": "timestampdiff"}
 _WITH_UNIT |= {"date_add": "timestampadd", "date_diff": "timestampdiff"}
 _WITH_UNIT |= {name: name for name in _WITH_UNIT.values()}
 _SQL_CHARACTERS_MAX = 64 << 20
-_TAKE_LAMBDAS = ("transform", "filter", "exists", "forall")
 _TYPED_LITERAL = re.compile(r"\b(date|timestamp\w*)\s*$", re.IGNORECASE)
 
 
@@ -75,6 +73,8 @@ class Expressions:
     """In HAVING and ORDER BY, what the arguments of aggregates see."""
     in_aggregate: bool = False
     lambdas: int = 0
+    only: str = ""
+    """In a PIVOT, the test of the rows that aggregates take."""
 
     def __call__(self, node: exp.Expr) -> Value:
         with self.context.blaming(node):
@@ -97,7 +97,8 @@ class Expressions:
         self.context.statement.allow_only(node, "this", "desc", "nulls_first")
         direction = "DESC" if node.args.get("desc") else "ASC"
         nulls = "FIRST" if node.args.get("nulls_first") else "LAST"
-        return f"{sql or self(node.this).sql} {direction} NULLS {nulls}"
+        with self.context.blaming(node):
+            return f"{sql or sort_key(self(node.this))} {direction} NULLS {nulls}"
 
     def star(self, node: exp.Expr) -> list[Column] | None:
         """The columns that `*` or `t.*` stands for; None for any other expression."""
@@ -121,7 +122,7 @@ class Expressions:
         found = self.scope.find(parts)
         if found is None:
             if len(parts) == 1 and parts[0].lower() in ("current_date", "current_timestamp"):
-                return _apply(parts[0].lower())
+                return apply(parts[0].lower())
             raise Refusal(f"there is no column {'.'.join(parts)}{self.scope.describe()}")
         value = found[0].value
         for name in found[1]:
@@ -141,7 +142,7 @@ class Expressions:
         whole, index = self(node.this), self(node.expressions[0])
         if isinstance(index.constant, str) and not types.is_map(whole.type):
             return member(whole, index.constant)
-        return _apply("get", whole, index)
+        return apply("get", whole, index)
 
     def _cast(self, node: exp.Expr) -> Value:
         self.context.statement.allow_only(node, "this", "to", "safe")
@@ -159,8 +160,9 @@ class Expressions:
         if isinstance(node.this, exp.Literal) and not node.this.is_string:
             return literals.number("-" + node.this.name)
         value = self(node.this)
-        value = value if value.type == types.INTERVAL else as_number(value)
-        return Value(f"(-{value.sql})", value.type)
+        if value.type == types.INTERVAL:
+            return replace(value, sql=f"(-{value.sql})")
+        return apply("negative", value)
 
     def _arithmetic(self, node: exp.Expr) -> Value:
         operator = _ARITHMETIC[type(node)]
@@ -169,11 +171,7 @@ class Expressions:
         )
 
     def _bitwise(self, node: exp.Expr) -> Value:
-        parts = [part for part in (node.this, node.expression) if part]
-        # sqlglot gives these one rank, and Spark does not.
-        if any(type(part) in _BITWISE and type(part) is not type(node) for part in parts):
-            raise Refusal("put parentheses between different bit operators", UnsupportedError)
-        values = unified([self(part) for part in parts])
+        values = unified([self(part) for part in (node.this, node.expression) if part])
         if not types.is_integer(values[0].type):
             raise Refusal("bit operators need whole numbers")
         return Value(
@@ -204,7 +202,7 @@ class Expressions:
     def _in(self, node: exp.Expr) -> Value:
         self.context.statement.allow_only(node, "this", "expressions", "query")
         if node.args.get("query"):
-            return self._in_query(node)
+            return _without_null(node, self._in_query(node))
         value, choices = self(node.this), [self(choice) for choice in node.expressions]
         if not choices:
             raise Refusal("IN needs a value")
@@ -255,11 +253,13 @@ class Expressions:
     def _like(self, node: exp.Expr) -> Value:
         escape = [self(node.expression)] if isinstance(node, exp.Escape) else []
         like = node.this if escape else node
+        if not isinstance(like, exp.Like | exp.ILike):
+            self.context.statement.unsupported(node)
         patterns, several = like.expression, isinstance(like.expression, exp.Any | exp.All)
         choices = patterns.this.unnest() if several else patterns
         tests = [
             "NOT " * bool(like.args.get("negate"))
-            + _apply(like.key, self(like.this), self(pattern), *escape).sql
+            + apply(like.key, self(like.this), self(pattern), *escape).sql
             for pattern in (
                 choices.expressions if several and isinstance(choices, exp.Tuple) else [choices]
             )
@@ -272,50 +272,64 @@ class Expressions:
         name = {"LEADING": "ltrim", "TRAILING": "rtrim"}.get(
             node.args.get("position") or "", "trim"
         )
-        return _apply(name, *(self(part) for part in (node.expression, node.this) if part))
+        return apply(name, *(self(part) for part in (node.expression, node.this) if part))
 
     def _as_call(self, node: exp.Expr) -> Value:
         name, *parts = _AS_CALLS[type(node)]
-        return _apply(name, *(self(node.args[part]) for part in parts if node.args.get(part)))
+        return apply(name, *(self(node.args[part]) for part in parts if node.args.get(part)))
 
     def _call(self, node: exp.Expr) -> Value:
         """With whatever follows its parentheses."""
-        call, order = Call("", []), None
-        while not isinstance(node, exp.Anonymous | exp.Any):
-            if isinstance(node, exp.Window):
-                call.window = f" OVER ({self._window(node)})"
-            elif isinstance(node, exp.Filter):
-                call.filter = self.condition(node.expression.this)
-            elif isinstance(node, exp.WithinGroup):
-                order = node.expression.expressions
-            elif isinstance(node, exp.IgnoreNulls | exp.RespectNulls):
-                call.ignores_nulls = isinstance(node, exp.IgnoreNulls)
-            else:
-                self.context.statement.unsupported(node)
-            node = node.this
+        call = Call("", [], depth=self.lambdas)
+        node, order = self._read_suffixes(node, call)
         call.name = "any" if isinstance(node, exp.Any) else node.name.lower()
         parts = [node.this] if isinstance(node, exp.Any) else list(node.expressions)
-        if order and call.name == "percentile_cont" and not order[0].args.get("desc"):
-            call.name, parts, order = "percentile", [order[0].this, *parts], None
-        if call.name in _WITH_UNIT and len(parts) == 3:
-            call.name, parts[0] = _WITH_UNIT[call.name], exp.Var(this=parts[0].name)
-        if call.name not in FUNCTIONS or order:
+        if call.name in ("current_database", "current_schema") and not parts:
+            return literal(self.context.session.catalog.current)
+        if call.name not in FUNCTIONS:
             self.context.statement.fail(
                 node, f"the function {call.name} is not supported", UnsupportedError
             )
+        if bool(order) != (call.name in ("percentile_cont", "percentile_disc")) or len(order) > 1:
+            raise Refusal("WITHIN GROUP (ORDER BY x) goes with percentile_cont and percentile_disc")
+        if order:
+            parts, call.descends = [order[0].this, *parts], bool(order[0].args.get("desc"))
+        if call.name in _WITH_UNIT and len(parts) == 3:
+            call.name, parts[0] = _WITH_UNIT[call.name], exp.Var(this=parts[0].name)
+        if call.name == "grouping_id" and not parts:
+            parts = _grouping_keys(node)
         if parts and isinstance(parts[0], exp.Distinct):
             call.distinct, parts = True, [*parts[0].expressions, *parts[1:]]
-        if len(parts) == 2 and isinstance(parts[1], exp.Lambda) and call.name in _TAKE_LAMBDAS:
-            call.function = self._lambda(parts.pop())
+        while call.name in TAKE_LAMBDAS and parts and isinstance(parts[-1], exp.Lambda):
+            call.functions.insert(0, self._lambda(parts.pop()))
         is_aggregate = call.name in AGGREGATES
         if not is_aggregate and (call.window or call.filter or call.distinct or call.ignores_nulls):
             raise Refusal(f"{call.name} is no aggregate, and takes no OVER, FILTER or DISTINCT")
         inner = self
         if is_aggregate and not call.window:
             inner = replace(self, scope=self.before_aliases or self.scope, in_aggregate=True)
+            call.filter = " AND ".join(filter(None, [call.filter, self.only]))
         inner._add_arguments(call, parts)
         with self.context.blaming(node):
             return FUNCTIONS[call.name](call)
+
+    def _read_suffixes(self, node: exp.Expr, call: Call) -> tuple[exp.Expr, list[exp.Expr]]:
+        """Into `call`. Gives the bare call, and the order of its WITHIN GROUP."""
+        order = []
+        while not isinstance(node, exp.Anonymous | exp.Any):
+            if isinstance(node, exp.Window):
+                call.window = f" OVER ({self._window(node)})"
+            elif isinstance(node, exp.Filter):
+                rows = replace(self, scope=self.before_aliases or self.scope)
+                call.filter = rows.condition(node.expression.this)
+            elif isinstance(node, exp.WithinGroup) and node.expression:
+                order = node.expression.expressions
+            elif isinstance(node, exp.IgnoreNulls | exp.RespectNulls):
+                call.ignores_nulls = isinstance(node, exp.IgnoreNulls)
+            else:
+                self.context.statement.unsupported(node)
+            node = node.this
+        return node, order
 
     def _add_arguments(self, call: Call, parts: Sequence[exp.Expr]) -> None:
         for part in parts:
@@ -335,19 +349,12 @@ class Expressions:
         return FUNCTIONS["struct"](call)
 
     def _lambda(self, node: exp.Expr) -> Lambda:
-        def translate(kinds: Sequence[pa.DataType]) -> tuple[list[str], Value]:
-            if len(node.expressions) > len(kinds):
-                raise Refusal(f"this function is given at most {len(kinds)} values")
-            names = [f"p{self.lambdas}_{i}" for i in range(len(node.expressions))]
-            # DuckDB counts places from 1.
-            texts = [names[0], *(f"CAST({name} - 1 AS INTEGER)" for name in names[1:])]
-            columns = [
-                Column(given.name, Value(text, kind))
-                for given, text, kind in zip(node.expressions, texts, kinds, strict=False)
-            ]
-            return names, replace(self, scope=Scope(columns, self.scope), lambdas=self.lambdas + 1)(
-                node.this
-            )
+        def translate(*values: Value) -> Value:
+            if len(node.expressions) > len(values):
+                raise Refusal(f"this function is given at most {len(values)} values")
+            columns = [Column(p.name, v) for p, v in zip(node.expressions, values, strict=False)]
+            inner = replace(self, scope=Scope(columns, self.scope), lambdas=self.lambdas + 1)
+            return inner(node.this)
 
         return translate
 
@@ -385,7 +392,7 @@ class Expressions:
 def member(value: Value, name: str) -> Value:
     """What a dot gives."""
     if types.is_map(value.type):
-        return _apply("get", value, literal(name))
+        return apply("get", value, literal(name))
     if types.is_array(value.type):
         return transformed(value, lambda element: member(element, name))
     names = [f.name.lower() for f in value.type] if types.is_struct(value.type) else []
@@ -394,8 +401,34 @@ def member(value: Value, name: str) -> Value:
     return field_of(value, names.index(name.lower()))
 
 
-def _apply(name: str, *arguments: Value) -> Value:
-    return FUNCTIONS[name](Call(name, list(arguments)))
+def aggregates_in(node: exp.Expr) -> bool:
+    calls = node.find_all(exp.Anonymous, exp.Any)
+    return any(isinstance(call, exp.Any) or call.name.lower() in AGGREGATES for call in calls)
+
+
+def _grouping_keys(node: exp.Expr) -> list[exp.Expr]:
+    select = node.find_ancestor(exp.Select)
+    if select is None or not select.args.get("group"):
+        raise Refusal("grouping_id needs GROUP BY")
+    sets = exp.Group | exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple | exp.Paren
+    parts = select.args["group"].dfs(prune=lambda part: not isinstance(part, sets))
+    keys = sorted((part for part in parts if not isinstance(part, sets)), key=start_of)
+    return list(dict.fromkeys(keys))
+
+
+def start_of(node: exp.Expr) -> int:
+    return min((int(part.meta["start"]) for part in node.walk() if "start" in part.meta), default=0)
+
+
+def _without_null(node: exp.Expr, found: Value) -> Value:
+    """Spark makes a join of IN (SELECT ...), so where it or NOT IN would be null, it is false."""
+    is_negated, around = False, node.parent
+    while isinstance(around, exp.Paren | exp.Not | exp.And | exp.Or):
+        is_negated ^= isinstance(around, exp.Not)
+        around = around.parent
+    if isinstance(around, exp.Where | exp.Having | exp.Join):  # Null is as good as false.
+        return found
+    return Value(f"coalesce({found.sql}, {is_negated})", BOOLEAN)
 
 
 def _literal(_: Expressions, node: exp.Expr) -> Value:
@@ -403,6 +436,8 @@ def _literal(_: Expressions, node: exp.Expr) -> Value:
 
 
 def _bytes(_: Expressions, node: exp.Expr) -> Value:
+    if not re.fullmatch("[0-9a-fA-F]*", node.name):
+        raise Refusal("bytes are written as hexadecimal digits")
     return literal(bytes.fromhex("0" * (len(node.name) % 2) + node.name))
 
 

@@ -149,13 +149,18 @@ class Sources:
             tests.append(self._seeing([*left.columns, *right.columns]).condition(on))
         sql = f"{left.sql} {kind} JOIN {right.sql} ON {' AND '.join(tests) or 'TRUE'}"
         if kind in ("SEMI", "ANTI"):
-            return Relation(sql, left.columns)
-        used = {id(column) for pair in pairs for column in pair}
-        rest = [
-            replace(c, shadowed=True) if id(c) in used else c
-            for c in [*left.columns, *right.columns]
-        ]
-        return Relation(sql, [*(_shared(kind, a, b) for a, b in pairs), *rest])
+            keys = [key for key, _ in pairs]
+            return Relation(sql, [*keys, *(c for c in left.columns if c not in keys)])
+        keys = [column for pair in pairs for column in pair]
+        used = set(map(id, keys))
+        return Relation(
+            sql,
+            [
+                *(_shared(kind, a, b) for a, b in pairs),
+                *(replace(key, shadowed=True) for key in keys),
+                *(c for c in [*left.columns, *right.columns] if id(c) not in used),
+            ],
+        )
 
 
 def crossed(left: Relation, right: Relation) -> Relation:

@@ -1,6 +1,7 @@
 """Literals and type names in sqlglot's trees."""
 
 import decimal
+import math
 import re
 from collections.abc import Mapping
 
@@ -11,7 +12,7 @@ from parka._errors import UnsupportedError
 from parka.sql import _types as types
 from parka.sql._statement import Refusal
 from parka.sql._values import Interval, Value, literal
-from parka.sql.functions import FUNCTIONS, Call
+from parka.sql.functions import apply
 
 # In months, days and microseconds.
 _UNITS = {
@@ -25,28 +26,33 @@ _UNITS = {
     "millisecond": (0, 0, 10**3),
     "microsecond": (0, 0, 1),
 }
+_TYPE_NAMES = {
+    "TEXT": "string",
+    "VARBINARY": "binary",
+    "TIMESTAMPTZ": "timestamp",
+    "TIMESTAMPLTZ": "timestamp",
+    "TIMESTAMPNTZ": "timestamp_ntz",
+}
 _SPANNED = ["year", "month", "day", "hour", "minute", "second"]
 _AMOUNT = r"[+-]?\d+(?:\.\d+)?"
 
 
 def number(text: str) -> Value:
+    kind = float if "e" in text.lower() else decimal.Decimal if "." in text else int
     try:
-        return literal(
-            float(text)
-            if "e" in text.lower()
-            else decimal.Decimal(text)
-            if "." in text
-            else int(text)
-        )
+        value = kind(text)
     except (ValueError, ArithmeticError):
         raise Refusal(f"{text[:50]} is not a number") from None
+    if value in (math.inf, -math.inf):
+        raise Refusal(f"{text[:50]} is too large for a double")
+    return literal(value)
 
 
 def parameter(value: object) -> Value:
     if isinstance(value, list | tuple):
-        return FUNCTIONS["array"](Call("array", [parameter(item) for item in value]))
+        return apply("array", *map(parameter, value))
     if isinstance(value, Mapping):
-        return FUNCTIONS["map"](Call("map", [parameter(x) for pair in value.items() for x in pair]))
+        return apply("map", *(parameter(x) for pair in value.items() for x in pair))
     return literal(value)
 
 
@@ -86,14 +92,9 @@ def type_of(node: exp.Expr) -> pa.DataType:
         return pa.struct([(part.name, type_of(part.args["kind"])) for part in parts])
     if kind == "DECIMAL" and len(parts) <= 2 and all(re.fullmatch(r"\d\d?", p.name) for p in parts):
         precision, scale = [*([int(part.name) for part in parts] or [10]), 0][:2]
-        if scale <= precision <= types.DIGITS_MAX:
+        if max(scale, 1) <= precision <= types.DIGITS_MAX:
             return types.decimal(precision, scale)
-    name = {"TEXT": "string", "VARBINARY": "binary", "TIMESTAMPTZ": "timestamp"}.get(
-        kind, kind.lower()
-    )
-    found = types.named(
-        name.replace("timestampn", "timestamp_n").replace("timestampl", "timestamp_l")
-    )
+    found = types.named(_TYPE_NAMES.get(kind, kind.lower()))
     if found is not None:
         return found
     raise Refusal(f"the type {node.sql(dialect='spark')} is not supported", UnsupportedError)

@@ -1,10 +1,13 @@
 """PIVOT and UNPIVOT."""
 
+from dataclasses import replace
+
 from sqlglot import exp
 
 from parka.sql import _types as types
-from parka.sql._casts import unified
+from parka.sql._casts import cast, unified
 from parka.sql._expressions import Expressions
+from parka.sql._operators import compare
 from parka.sql._scope import Column, Query, Relation
 from parka.sql._values import Value, literal
 
@@ -25,6 +28,7 @@ def pivoted(expressions: Expressions, relation: Relation, node: exp.Expr) -> Que
     if (
         others
         or not field.expressions
+        or not node.expressions
         or any(isinstance(n, exp.Tuple) for n in [field.this, *node.expressions])
     ):
         statement.unsupported(node, "PIVOT", "; it takes one column")
@@ -41,18 +45,18 @@ def _pivot(
     [field] = node.args["fields"]
     columns = list(kept)
     for choice in field.expressions:
-        test = exp.NullSafeEQ(this=field.this.copy(), expression=choice.unalias().copy())
-        for aggregate in node.expressions:
-            filtered = exp.Filter(
-                this=aggregate.unalias().copy(), expression=exp.Where(this=test.copy())
-            )
-            value = expressions(filtered)
-            # Spark gives null, and not a count of 0, where no row has the value.
-            sql = f"CASE WHEN bool_or({expressions(test).sql}) THEN {value.sql} END"
-            suffix = "_" + (aggregate.alias or aggregate.sql()) if len(node.expressions) > 1 else ""
-            columns.append(
-                Column((choice.alias_or_name or choice.sql()) + suffix, Value(sql, value.type))
-            )
+        key = expressions(field.this)
+        test = compare("IS NOT DISTINCT FROM", key, cast(expressions(choice.unalias()), key.type))
+        values = [replace(expressions, only=test.sql)(a.unalias()) for a in node.expressions]
+        # Spark's plan for numbers gives null, and not a count of 0, where no row has the value.
+        if all(types.is_number(value.type) or value.type == types.BOOLEAN for value in values):
+            values = [
+                Value(f"CASE WHEN bool_or({test.sql}) THEN {v.sql} END", v.type) for v in values
+            ]
+        label = "null" if isinstance(choice, exp.Null) else choice.alias_or_name or choice.sql()
+        for aggregate, value in zip(node.expressions, values, strict=True):
+            suffix = "_" + (aggregate.alias or aggregate.sql()) if len(values) > 1 else ""
+            columns.append(Column(label + suffix, value))
     groups = ", ".join(column.value.sql for column in kept) or "()"
     sql = f"SELECT {', '.join(c.value.sql for c in columns)} FROM {relation.sql} GROUP BY {groups}"
     return Query(sql, [c.name for c in columns], [c.value.type for c in columns])

@@ -1,25 +1,33 @@
 """Queries, as SQL for DuckDB with every name resolved and every conversion written out."""
 
 import dataclasses
+import functools
+import itertools
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import pyarrow as pa
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel
 
+from parka._errors import UnsupportedError
 from parka.sql import _types as types
 from parka.sql._casts import cast
 from parka.sql._context import Context
-from parka.sql._expressions import Expressions
+from parka.sql._expressions import Expressions, aggregates_in, start_of
 from parka.sql._from import Sources, crossed, values_query
+from parka.sql._operators import sort_key
 from parka.sql._scope import Column, Query, Relation, Scope
 from parka.sql._session import QueryView, View
 from parka.sql._statement import Refusal
 from parka.sql._tables import GENERATORS, function_relation
+from parka.sql._values import failure, typed
 
 _CLAUSES = ("from_", "joins", "laterals", "where", "group", "having", "windows")
 _TAIL = ("with_", "order", "sort", "cluster", "distribute", "limit", "offset")
+_RANDOM = ("rand", "random", "uuid")
 _NO_TABLE = Relation("(SELECT 1)", [])
 
 
@@ -99,12 +107,17 @@ class Queries:
             self.context.statement.fail(
                 node, "the sides have different numbers of columns", word=node.key
             )
-        kinds = [types.common(column) for column in zip(*(q.types for q in queries), strict=True)]
-        sides = []
-        for query in queries:
+        # Spark widens two at a time: 1, 2.5 and 'a' give '1.0'.
+        steps = [
+            list(itertools.accumulate(column, lambda a, b: types.common([a, b])))
+            for column in zip(*(query.types for query in queries), strict=True)
+        ]
+        kinds, sides = [column[-1] for column in steps], []
+        for place, query in enumerate(queries):
             relation = query.as_relation(self.context.alias())
             columns = (
-                cast(c.value, kind).sql for c, kind in zip(relation.columns, kinds, strict=True)
+                functools.reduce(cast, dict.fromkeys(wider[place:]), column.value).sql
+                for column, wider in zip(relation.columns, steps, strict=True)
             )
             sides.append(f"(SELECT {', '.join(columns)} FROM {relation.sql})")
         operator = node.key.upper() + ("" if node.args.get("distinct") else " ALL")
@@ -116,7 +129,7 @@ class Queries:
         sources = self.sources(outer)
         relation = sources.relation(node.args["from_"].this) if get("from_") else _NO_TABLE
         relation = sources.joined(
-            relation, sorted([*(get("laterals") or []), *(get("joins") or [])], key=_start)
+            relation, sorted([*(get("laterals") or []), *(get("joins") or [])], key=start_of)
         )
         windows = {window.name.lower(): window for window in get("windows") or []}
         inputs = replace(self.expressions(relation.columns, outer), windows=windows)
@@ -132,18 +145,18 @@ class Queries:
         grouping = replace(inputs, scope=Scope(inputs.scope.columns, Scope(outputs, outer)))
         if get("group"):
             sql += f" GROUP BY {self._groups(node.args['group'], outputs, grouping)}"
+        tests = ["count(*) > 0"] if _could_group_nothing(node) else []
         if get("having"):
-            keys = (
-                {grouping(key).sql for key in node.args["group"].find_all(exp.Column)}
-                if get("group")
-                else set()
-            )
+            named = node.args["group"].find_all(exp.Column) if get("group") else []
+            keys = {grouping(column).sql for column in named}
             grouped = Scope(
                 [c for c in inputs.scope.columns if c.value.sql in keys],
                 Scope(outputs, inputs.scope),
             )
             having = replace(inputs, scope=grouped, before_aliases=grouping.scope)
-            sql += f" HAVING {having.condition(node.args['having'].this)}"
+            tests.append(having.condition(node.args["having"].this))
+        if tests:
+            sql += f" HAVING {' AND '.join(tests)}"
         sql += self._tail(
             node,
             outputs,
@@ -176,6 +189,11 @@ class Queries:
             )
             if isinstance(inner, exp.Anonymous) and inner.name.lower() in GENERATORS:
                 with self.context.blaming(inner):
+                    if node.args.get("group"):
+                        raise Refusal(
+                            f"with GROUP BY, apply {inner.name} in an outer query",
+                            UnsupportedError,
+                        )
                     arguments = [lateral(argument) for argument in inner.expressions]
                     generated = function_relation(self.context, inner.name.lower(), arguments)
                     outputs += generated.named("", list(filter(None, names))).columns
@@ -186,7 +204,7 @@ class Queries:
                 value = lateral(item.unalias())
                 outputs.append(Column(item.alias or _name_of(item), value))
             if item.alias:
-                aliases.append(outputs[-1])
+                aliases.append(_reusable(outputs[-1], item))
         if not outputs:
             raise Refusal("SELECT needs a column")
         return outputs, relation
@@ -216,30 +234,46 @@ class Queries:
         return keys
 
     def _place(self, node: exp.Expr, outputs: Sequence[Column]) -> int | None:
-        if not isinstance(node, exp.Literal) or not node.is_int:
+        text = node.sql(comments=False) if isinstance(node, exp.Literal | exp.Neg) else ""
+        if not re.fullmatch(r"-?\d{1,10}", text):
             return None
-        if not 1 <= int(node.name) <= len(outputs):
+        place = int(text)
+        if not 1 <= place <= len(outputs):
             self.context.statement.fail(
-                node, f"the query has no column {node.name}, but {len(outputs)}"
+                node, f"the query has no column {place}, but {len(outputs)}"
             )
-        return int(node.name)
+        return place
+
+    def _sort_keys(
+        self, item: exp.Expr, outputs: Sequence[Column], expressions: Expressions
+    ) -> list[str]:
+        if not isinstance(item, exp.Ordered):
+            item = exp.Ordered(this=item.copy(), nulls_first=True)
+        if isinstance(item.this, exp.Var) and item.this.name.upper() == "ALL":
+            places = list(range(1, len(outputs) + 1))
+        elif place := self._place(item.this, outputs):
+            places = [place]
+        else:
+            is_name = isinstance(item.this, exp.Column) and not item.this.table
+            name = item.this.name.lower() if is_name else None
+            places = [i + 1 for i, column in enumerate(outputs) if column.name.lower() == name]
+            if len(places) != 1:
+                return [expressions.ordering(item)]
+        values = {place: outputs[place - 1].value for place in places}
+        return [
+            expressions.ordering(item, sort_key(v) if pa.types.is_nested(v.type) else str(place))
+            for place, v in values.items()
+        ]
 
     def _tail(self, node: exp.Expr, outputs: Sequence[Column], expressions: Expressions) -> str:
         """One node has one partition, so SORT BY orders all rows and DISTRIBUTE BY does nothing."""
-        keys = []
-        for name in ("order", "sort", "cluster"):
-            for item in node.args[name].expressions if node.args.get(name) else []:
-                item = (
-                    item
-                    if isinstance(item, exp.Ordered)
-                    else exp.Ordered(this=item.copy(), nulls_first=True)
-                )
-                if isinstance(item.this, exp.Var) and item.this.name.upper() == "ALL":
-                    keys += [expressions.ordering(item, str(i + 1)) for i in range(len(outputs))]
-                else:
-                    keys.append(
-                        expressions.ordering(item, str(self._place(item.this, outputs) or ""))
-                    )
+        clauses = filter(None, map(node.args.get, ("order", "sort", "cluster")))
+        keys = [
+            key
+            for clause in clauses
+            for item in clause.expressions
+            for key in self._sort_keys(item, outputs, expressions)
+        ]
         sql = f" ORDER BY {', '.join(keys)}" if keys else ""
         for name in ("limit", "offset"):
             clause = node.args.get(name)
@@ -263,8 +297,20 @@ def _renamed(query: Query, names: Sequence[str]) -> Query:
     return replace(query, names=list(names or query.names))
 
 
-def _start(node: exp.Expr) -> int:
-    return min((int(part.meta["start"]) for part in node.walk() if "start" in part.meta), default=0)
+def _could_group_nothing(select: exp.Expr) -> bool:
+    """Of no rows, DuckDB would give a total where Spark gives no row."""
+    group = select.args.get("group")
+    if group and group.args.get("all"):
+        return not all(map(aggregates_in, select.expressions))
+    return bool(group and group.find(exp.Rollup, exp.Cube, exp.GroupingSets))
+
+
+def _reusable(column: Column, item: exp.Expr) -> Column:
+    """A later item repeats the expression of an alias, and would draw another value."""
+    if not any(call.name.lower() in _RANDOM for call in item.find_all(exp.Anonymous)):
+        return column
+    problem = failure(f"{column.name} is random; use it from an outer query")
+    return Column(column.name, typed(problem, column.value.type))
 
 
 def _name_of(node: exp.Expr) -> str:

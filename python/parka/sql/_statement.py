@@ -51,7 +51,30 @@ class _Parser(SparkParser):
         **SparkParser.PLACEHOLDER_PARSERS,
         TokenType.PLACEHOLDER: lambda self: exp.Placeholder(this=f"?{self._prev.start}"),
     }
+    EXTRACT_FUNCTIONS: ClassVar[dict[str, Any]] = {}
+    # In Spark, || has the rank of +, and a plus sign makes a number of text.
+    TERM: ClassVar[dict[TokenType, Any]] = {**SparkParser.TERM, TokenType.DPIPE: exp.DPipe}
+    UNARY_PARSERS: ClassVar[dict[TokenType, Any]] = {
+        **SparkParser.UNARY_PARSERS,
+        TokenType.PLUS: lambda self: exp.Anonymous(
+            this="positive", expressions=[self._parse_unary() or self.raise_error("No operand")]
+        ),
+    }
     STRICT_CAST = True
+
+    def _parse_bitwise(self) -> exp.Expr | None:
+        """sqlglot gives these one rank, and Spark three."""
+        return self._parse_ranks([TokenType.PIPE, TokenType.CARET, TokenType.AMP])
+
+    def _parse_ranks(self, operators: list[TokenType]) -> exp.Expr | None:
+        if not operators:
+            return self._parse_term()
+        loosest, *others = operators
+        this = self._parse_ranks(others)
+        while self._match(loosest):
+            right = self._parse_ranks(others)
+            this = self.expression(self.BITWISE[loosest](this=this, expression=right))
+        return this
 
     def _warn_unsupported(self) -> None:
         self.raise_error("Unsupported syntax", self._tokens[0])
@@ -108,6 +131,8 @@ class Statement:
                 raise error.__cause__ from None
             place = (error.errors[0]["line"], error.errors[0]["col"]) if error.errors else None
             token = next((t for t in tokens if (t.line, t.col) == place), tokens[-1])
+        except (AttributeError, LookupError, TypeError, ValueError):  # sqlglot trips on some faults
+            token = tokens[min(max(parser._index, 0), len(tokens) - 1)]
         else:
             if nodes and nodes[0] is not None:
                 return nodes[0]

@@ -11,20 +11,22 @@ import pyarrow as pa
 from parka._errors import UnsupportedError
 from parka._table import Table
 from parka.sql import _types as types
-from parka.sql._casts import cast, field_of, implicit
+from parka.sql._casts import cast, entries_of, field_of, implicit, make_struct
 from parka.sql._catalog import Entry
 from parka.sql._context import Context
 from parka.sql._scope import Relation, relation_of
 from parka.sql._sources import FILE_FORMATS, arrow_relation, file_relation, table_relation
 from parka.sql._statement import Refusal
-from parka.sql._values import Value
-from parka.sql.functions import FUNCTIONS, Call
+from parka.sql._values import NULL, Value
+from parka.sql.functions import MANY, Call, apply, json_path
 
-GENERATORS = {
+_EXPLODING = {
     f"{name}{outer}" for name in ("explode", "posexplode", "inline") for outer in ("", "_outer")
 }
+GENERATORS = {*_EXPLODING, "stack", "json_tuple"}
 _EXTENSIONS = {".parquet": "parquet", ".orc": "orc", ".csv": "csv", ".tsv": "csv"}
 _EXTENSIONS |= dict.fromkeys([".json", ".jsonl", ".ndjson"], "json")
+_STACKED_ROWS_MAX = 10_000
 _GUESSING = {"header": "true", "inferschema": "true"}
 
 
@@ -78,19 +80,20 @@ def function_relation(
     context: Context, name: str, arguments: list[Value], *, outer: bool = False
 ) -> Relation:
     call = Call(name, arguments)
-    if name in GENERATORS and len(call) == 1:
+    if name in _EXPLODING:
+        if len(call) != 1:
+            raise Refusal(f"{name} takes 1 argument, not {len(call)}")
         return _generated(context, name, call[0], outer or name.endswith("_outer"))
-    least, most, build = _FUNCTIONS.get(name, (1, 1, None))
-    if not least <= len(call) <= most:
-        raise Refusal(f"{name} takes {least} to {most} arguments, not {len(call)}")
-    if build is None:
+    if name not in _FUNCTIONS:
         raise Refusal(f"the table function {name} is not supported", UnsupportedError)
+    least, most, build = _FUNCTIONS[name]
+    call.check_count(least, most)
     return build(context, call)
 
 
 def _generated(context: Context, name: str, items: Value, outer: bool) -> Relation:
     is_map = types.is_map(items.type) and not name.startswith("inline")
-    items = FUNCTIONS["map_entries"](Call("map_entries", [items])) if is_map else items
+    items = entries_of(items) if is_map else items
     spreads = is_map or name.startswith("inline")
     if not types.is_array(items.type) or (spreads and not types.is_struct(items.type.value_type)):
         raise Refusal(f"{name} cannot take {types.spark_name(items.type)}")
@@ -109,6 +112,27 @@ def _generated(context: Context, name: str, items: Value, outer: bool) -> Relati
         else [item]
     )
     return Relation(relation.sql, [place, *fields] if name.startswith("pos") else fields)
+
+
+def _inline(context: Context, rows: Sequence[Sequence[Value]], prefix: str) -> Relation:
+    structs = [make_struct([(f"{prefix}{i}", cell) for i, cell in enumerate(row)]) for row in rows]
+    return _generated(context, "inline", apply("array", *structs), outer=False)
+
+
+def _stack(context: Context, call: Call) -> Relation:
+    count, cells = call.constant(0, int), call.arguments[1:]
+    if not 1 <= count <= _STACKED_ROWS_MAX:
+        raise Refusal(f"stack makes 1 to {_STACKED_ROWS_MAX:,} rows")
+    width = -(-len(cells) // count)
+    cells += [NULL] * (count * width - len(cells))
+    return _inline(context, [cells[i : i + width] for i in range(0, len(cells), width)], "col")
+
+
+def _json_tuple(context: Context, call: Call) -> Relation:
+    text = call.sql(0, types.STRING)
+    paths = (json_path(call.constant(i, str)) for i in range(1, len(call)))
+    row = [Value(f"spark_json_text(TRY(json_extract({text}, {p})))", types.STRING) for p in paths]
+    return _inline(context, [row], "c")
 
 
 def _range(context: Context, call: Call) -> Relation:
@@ -161,7 +185,9 @@ def _read(context: Context, call: Call) -> Relation:
     )
 
 
-_FUNCTIONS: dict[str, tuple[int, int, Callable[[Context, Call], Relation] | None]] = {
+_FUNCTIONS: dict[str, tuple[int, int, Callable[[Context, Call], Relation]]] = {
+    "stack": (2, MANY, _stack),
+    "json_tuple": (2, MANY, _json_tuple),
     "range": (1, 4, _range),
     "hudi_query": (1, 2, _hudi_query),
     "hudi_table_changes": (3, 4, _hudi_table_changes),

@@ -19,7 +19,7 @@ class Value:
     """Can be an operand as it is. In DuckDB, a decimal may have fewer digits than `type`."""
     type: pa.DataType
     constant: Any = None
-    """Of a literal that is not null."""
+    """Of a literal that is not null. Of any other interval, one of its kind, if that is known."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Interval:
 
 
 NULL = Value("NULL", types.NULL)
+DAYS = Interval()  # the kind of a difference of dates
 
 
 def typed(sql: str, type: pa.DataType, constant: Any = None) -> Value:

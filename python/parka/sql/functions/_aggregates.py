@@ -7,7 +7,7 @@ import pyarrow as pa
 from parka._errors import UnsupportedError
 from parka.sql import _types as types
 from parka.sql._casts import cast
-from parka.sql._operators import as_number, condition, quotient
+from parka.sql._operators import as_number, condition, quotient, sort_key
 from parka.sql._statement import Refusal
 from parka.sql._types import BIGINT, BOOLEAN, DOUBLE, INT
 from parka.sql._values import NULL, Value, typed
@@ -46,7 +46,7 @@ def _count(call: Call) -> Value:
     if call.name != "count":  # An exact count is within any tolerance.
         call.distinct, call.arguments = True, call.arguments[:1]
     if len(call) == 1:
-        is_all = call[0].constant is not None and not call.distinct
+        is_all = isinstance(call[0].constant, int) and not call.distinct
         return Value(_over(call, "count", "*" if is_all else call[0].sql), BIGINT)
     columns = [value.sql for value in call.arguments]
     complete = " AND ".join(f"{column} IS NOT NULL" for column in columns)
@@ -80,13 +80,17 @@ def _avg(call: Call) -> Value:
 
 @_aggregate("min max", 1)
 def _extreme(call: Call) -> Value:
+    if pa.types.is_nested(call[0].type):
+        arguments = f"{call[0].sql}, {sort_key(call[0])}"
+        return Value(_over(call, f"arg_{call.name}", arguments), call[0].type)
     return Value(_over(call, call.name, call[0].sql), call[0].type)
 
 
 @_aggregate("min_by max_by", 2)
 def _extreme_by(call: Call) -> Value:
     return Value(
-        _over(call, f"arg_{call.name[:3]}_null", f"{call[0].sql}, {call[1].sql}"), call[0].type
+        _over(call, f"arg_{call.name[:3]}_null", f"{call[0].sql}, {sort_key(call[1])}"),
+        call[0].type,
     )
 
 
@@ -122,6 +126,11 @@ def _statistic(call: Call) -> Value:
     return Value(_over(call, call.name, call.sql(0, DOUBLE)), DOUBLE)
 
 
+@_aggregate("mode", 1)
+def _mode(call: Call) -> Value:
+    return Value(_over(call, "mode", call[0].sql), call[0].type)
+
+
 @_aggregate("covar_pop covar_samp corr", 2)
 def _of_pairs(call: Call) -> Value:
     pair = [call.sql(0, DOUBLE), call.sql(1, DOUBLE)]
@@ -133,15 +142,20 @@ def _of_pairs(call: Call) -> Value:
     return Value(sql, DOUBLE)
 
 
-@_aggregate("percentile percentile_approx approx_percentile", 2, 3)
+@_aggregate("percentile percentile_cont percentile_disc percentile_approx approx_percentile", 2, 3)
 def _percentile(call: Call) -> Value:
-    if call.name == "percentile" and len(call) == 3:
-        raise Refusal("percentile with frequencies is not supported", UnsupportedError)
-    is_exact = call.name == "percentile"
+    is_exact = "approx" not in call.name
+    if is_exact and len(call) == 3:
+        raise Refusal("a percentile with frequencies is not supported", UnsupportedError)
     value = cast(as_number(call[0]), DOUBLE) if is_exact else as_number(call[0])
     several = types.is_array(call[1].type)
+    if types.is_number(call[1].type) and (call[1].constant or 0) < 0:
+        raise Refusal("a percentile is between 0 and 1")
     shares = typed(call[1].sql, pa.list_(DOUBLE) if several else DOUBLE).sql
-    sql = _over(call, "quantile_cont" if is_exact else "quantile_disc", f"{value.sql}, {shares}")
+    name = "quantile_cont" if call.name in ("percentile", "percentile_cont") else "quantile_disc"
+    if call.descends:
+        return Value(f"(0 - {_over(call, name, f'-{value.sql}, {shares}')})", DOUBLE)
+    sql = _over(call, name, f"{value.sql}, {shares}")
     return Value(sql, pa.list_(value.type) if several else value.type)
 
 

@@ -12,8 +12,8 @@ from parka.sql._values import Value, literal, typed
 
 MANY = 1 << 20
 
-# Given the types of its parameters, their names in DuckDB and its body.
-Lambda = Callable[[Sequence[pa.DataType]], tuple[list[str], Value]]
+# Given the values of its parameters, its body.
+Lambda = Callable[..., Value]
 
 
 @dataclass
@@ -21,7 +21,10 @@ class Call:
     name: str
     arguments: list[Value]
     argument_names: list[str | None] = field(default_factory=list)
-    function: Lambda | None = None
+    functions: list[Lambda] = field(default_factory=list)
+    depth: int = 0
+    """How many lambdas are around it."""
+    descends: bool = False
     distinct: bool = False
     ignores_nulls: bool = False
     filter: str = ""
@@ -32,6 +35,12 @@ class Call:
 
     def __len__(self) -> int:
         return len(self.arguments)
+
+    def check_count(self, least: int, most: int) -> None:
+        if not least <= len(self) <= most:
+            more = " or more" if most == MANY else f" to {most}" if most > least else ""
+            noun = "argument" if least == most == 1 else "arguments"
+            raise Refusal(f"{self.name} takes {least}{more} {noun}, not {len(self)}")
 
     def sql(self, index: int, type: pa.DataType, default: Any = None) -> str:
         return implicit(self[index] if index < len(self) else literal(default), type).sql
@@ -54,6 +63,7 @@ class Call:
 Build = Callable[[Call], Value]
 FUNCTIONS: dict[str, Build] = {}
 AGGREGATES: set[str] = set()  # and window functions
+TAKE_LAMBDAS: set[str] = set()
 
 
 def function(names: str, least: int, most: int | None = None) -> Callable[[Build], Build]:
@@ -62,19 +72,17 @@ def function(names: str, least: int, most: int | None = None) -> Callable[[Build
 
     def register(build: Build) -> Build:
         def checked(call: Call) -> Value:
-            if not least <= len(call) <= limit:
-                count = (
-                    f"{least} or more"
-                    if limit == MANY
-                    else " to ".join(map(str, sorted({least, limit})))
-                )
-                raise Refusal(f"{call.name} takes {count} arguments, not {len(call)}")
+            call.check_count(least, limit)
             return build(call)
 
         FUNCTIONS.update(dict.fromkeys(names.split(), checked))
         return build
 
     return register
+
+
+def apply(name: str, *arguments: Value) -> Value:
+    return FUNCTIONS[name](Call(name, list(arguments), [None] * len(arguments)))
 
 
 def define(

@@ -6,13 +6,22 @@ import pyarrow as pa
 
 from parka._errors import UnsupportedError
 from parka.sql import _types as types
-from parka.sql._casts import cast, implicit, unified
+from parka.sql._casts import cast, implicit, transformed, unified
 from parka.sql._statement import Refusal
 from parka.sql._types import BIGINT, BINARY, BOOLEAN, INT, STRING
-from parka.sql._values import Value, failure, quote, typed
-from parka.sql.functions._registry import MANY, Call, define, function
+from parka.sql._values import Value, failure, literal, quote, typed
+from parka.sql.functions._registry import MANY, Call, apply, define, function
 
 _ALL = 2**31 - 1
+_LINE_ENDS = r"\n\r\x{85}\x{2028}\x{2029}"
+_CLASSES = {
+    r"\s": "[:space:]",
+    r"\S": "[:^space:]",
+    **{
+        rf"\p{{{name}}}": f"[:{name.lower()}:]"
+        for name in ["Alnum", "Alpha", "Digit", "Lower", "Print", "Punct", "Space", "Upper"]
+    },
+}
 _UPPER = "upper(replace({0}, 'ß', 'SS'))"
 _PADDED = "CASE WHEN {2} = '' THEN left({0}, greatest({1}, 0)) ELSE {name}({0}, {1}, {2}) END"
 
@@ -74,9 +83,16 @@ define(
     [STRING, STRING, INT],
     STRING,
     "CASE WHEN {0} || {1} || {2} IS NULL THEN NULL WHEN {1} = '' OR {2} = 0 THEN '' "
-    "WHEN {2} > 0 THEN array_to_string(string_split({0}, {1})[:{2}], {1}) "
-    "ELSE array_to_string(string_split({0}, {1})[greatest({2}, "
-    "-len(string_split({0}, {1}))):], {1}) END",
+    "WHEN {2} > 0 THEN spark_join(string_split({0}, {1})[:{2}], {1}) "
+    "ELSE spark_reverse(spark_join("
+    "string_split(spark_reverse({0}), spark_reverse({1}))[:-{2}], spark_reverse({1}))) END",
+)
+define(
+    "find_in_set",
+    [STRING, STRING],
+    INT,
+    "CASE WHEN {0} || {1} IS NOT NULL "
+    "THEN coalesce(list_position(string_split({1}, ','), {0}), 0) END",
 )
 define(
     "locate position",
@@ -135,24 +151,35 @@ def _concat(call: Call) -> Value:
 
 @function("concat_ws", 2, MANY)
 def _concat_ws(call: Call) -> Value:
+    if not any(types.is_array(value.type) for value in call.arguments):
+        texts = (call.sql(i, STRING) for i in range(len(call)))
+        return Value(f"concat_ws({', '.join(texts)})", STRING)
     lists = [
         cast(v, pa.list_(STRING)).sql if types.is_array(v.type) else f"[{implicit(v, STRING).sql}]"
         for v in call.arguments[1:]
     ]
-    separator = call.sql(0, STRING)
-    texts = f"list_filter(flatten([{', '.join(lists)}]), lambda t: t IS NOT NULL)"
-    joined = f"array_to_string(list_transform({texts}, lambda t: {separator} || t), '')"
-    return Value(f"substr({joined}, length({separator}) + 1)", STRING)
+    return Value(f"spark_join(flatten([{', '.join(lists)}]), {call.sql(0, STRING)})", STRING)
 
 
 @function("reverse", 1)
 def _reverse(call: Call) -> Value:
     if types.is_array(call[0].type):
         return Value(f"list_reverse({call[0].sql})", call[0].type)
-    # DuckDB's own keeps an accent with its letter.
-    return Value(
-        f"array_to_string(list_reverse(regexp_extract_all({_as_text(call)}, '(?s).')), '')", STRING
-    )
+    return Value(f"spark_reverse({_as_text(call)})", STRING)
+
+
+@function("elt", 2, MANY)
+def _elt(call: Call) -> Value:
+    cases = (f"WHEN {i} THEN {call.sql(i, STRING)}" for i in range(1, len(call)))
+    return Value(f"CASE {call.sql(0, INT)} {' '.join(cases)} END", STRING)
+
+
+@function("encode decode", 2)
+def _recode(call: Call) -> Value:
+    if call.constant(1, str).upper() not in ("UTF-8", "UTF8"):
+        raise Refusal(f"{call.name} supports only UTF-8", UnsupportedError)
+    source, to = (STRING, BINARY) if call.name == "encode" else (BINARY, STRING)
+    return cast(implicit(call[0], source), to)
 
 
 @function("hex", 1)
@@ -177,16 +204,55 @@ def _like(call: Call) -> Value:
     )
 
 
-def _pattern(call: Call) -> str:
-    """RE2 refuses most of what only Java has, but would read these in another way."""
-    if re.search(r"\[[^\]]*(&&|\[)", re.sub(r"\\.", "", call[1].constant or "")):
+def _pattern(call: Call, index: int = 1, *, only_tests: bool = False) -> str:
+    """Java's for RE2, which refuses most of what only Java has, but reads these in another way."""
+    pattern = call[index].constant
+    if not isinstance(pattern, str):
+        return call.sql(index, STRING)
+    if re.search(r"\[[^\]]*(&&|\[)", re.sub(r"(?s)\\Q.*?(\\E|$)|\\.", "", pattern)):
         raise Refusal("a class inside a class of characters is not supported", UnsupportedError)
-    return call.sql(1, STRING)
+    flags = "".join(re.findall(r"\(\?([a-z-]+)[:)]", pattern))
+    in_class = False
+
+    def rewritten(match: re.Match[str]) -> str:
+        nonlocal in_class
+        part = match[0]
+        if part in _CLASSES:
+            return _CLASSES[part] if in_class else f"[{_CLASSES[part]}]"
+        if part[0] in "[]":
+            in_class = part[0] == "["
+        elif part == "." and not in_class and "s" not in flags:
+            return f"[^{_LINE_ENDS}]"
+        elif part == "$" and not in_class and "m" not in flags and only_tests:
+            return rf"(?:\r\n|[{_LINE_ENDS}])?$"
+        elif re.fullmatch(r"\\u\w{4}", part):
+            return rf"\x{{{part[2:]}}}"
+        return part
+
+    parts = r"(?s)\\Q.*?(?:\\E|$)|\\p\{\w+\}|\\u\w{4}|\\.|\[\^?\]?|[].$]"
+    return quote(re.sub(parts, rewritten, pattern))
+
+
+def _never_empty(pattern: str, sql: str, advice: str) -> str:
+    """Java and RE2 disagree on where a pattern matches no characters."""
+    problem = failure(f"a pattern that can match no characters is not supported here; {advice}")
+    return f"CASE WHEN regexp_matches('', {pattern}) THEN {problem} ELSE {sql} END"
 
 
 @function("rlike regexp regexp_like", 2)
 def _rlike(call: Call) -> Value:
-    return Value(f"regexp_matches({call.sql(0, STRING)}, {_pattern(call)})", BOOLEAN)
+    pattern = _pattern(call, only_tests=True)
+    return Value(f"regexp_matches({call.sql(0, STRING)}, {pattern})", BOOLEAN)
+
+
+@function("regexp_count", 2)
+def _regexp_count(call: Call) -> Value:
+    return typed(f"len(regexp_extract_all({call.sql(0, STRING)}, {_pattern(call)}))", INT)
+
+
+@function("regexp_substr", 2)
+def _regexp_substr(call: Call) -> Value:
+    return Value(f"nullif(regexp_extract({call.sql(0, STRING)}, {_pattern(call)}), '')", STRING)
 
 
 @function("regexp_extract regexp_extract_all", 2, 3)
@@ -205,21 +271,33 @@ def _regexp_replace(call: Call) -> Value:
         return "\\" + part[0][1] if part[0][0] == "$" else part[0][-1].replace("\\", "\\\\")
 
     replacement = quote(re.sub(r"(?s)\\.?|\$\d?", rewritten, call.constant(2, str)))
-    return Value(
-        f"regexp_replace({call.sql(0, STRING)}, {_pattern(call)}, {replacement}, 'g')", STRING
-    )
+    sql = f"regexp_replace({call.sql(0, STRING)}, {_pattern(call)}, {replacement}, 'g')"
+    if call[2].constant and not re.fullmatch(r"\^[^|]*|\$", str(call[1].constant)):
+        sql = _never_empty(_pattern(call), sql, "start it with ^, or write + for *")
+    return Value(sql, STRING)
 
 
 @function("split", 2, 3)
 def _split(call: Call) -> Value:
-    if call.constant(2, int, -1) > 0:
-        raise Refusal("split with a limit is not supported", UnsupportedError)
-    return Value(f"string_split_regex({call.sql(0, STRING)}, {_pattern(call)})", pa.list_(STRING))
+    text, pattern, limit = call.sql(0, STRING), _pattern(call), call.constant(2, int, -1)
+    parts = f"string_split_regex({text}, {pattern})"
+    if call[1].constant == "":
+        return Value(f"{parts}[:{limit}]" if limit > 0 else parts, pa.list_(STRING))
+    if limit > 0:
+        # The last part starts after the others and their separators.
+        pieces = f"{parts}[:{limit - 1}] || regexp_extract_all({text}, {pattern})[:{limit - 1}]"
+        last = f"substr({text}, length(array_to_string({pieces}, '')) + 1)"
+        parts = f"if(len({parts}) > {limit}, {parts}[:{limit - 1}] || [{last}], {parts})"
+    sql = _never_empty(pattern, parts, "for a bar, write '[|]'")
+    return Value(f"CASE WHEN {pattern} IS NOT NULL THEN {sql} END", pa.list_(STRING))
 
 
-@function("get_json_object", 2)
-def _get_json_object(call: Call) -> Value:
-    path = call.constant(1, str)
-    if not re.fullmatch(r"\$(\.\w+|\[\d+\])*", path):
-        raise Refusal("only paths such as $.a.b[0] are supported", UnsupportedError)
-    return Value(f"TRY(json_extract_string({call.sql(0, STRING)}, {quote(path)}))", STRING)
+@function("str_to_map", 1, 3)
+def _str_to_map(call: Call) -> Value:
+    between, within = [*call.arguments[1:], *[literal(","), literal(":")][len(call) - 1 :]]
+    pairs = transformed(
+        apply("split", call[0], between), lambda pair: apply("split", pair, within, literal(2))
+    )
+    keys = transformed(pairs, lambda pair: apply("get", pair, literal(0)))
+    values = transformed(pairs, lambda pair: apply("get", pair, literal(1)))
+    return apply("map_from_arrays", keys, values)
