@@ -408,3 +408,49 @@ def test_the_command(tmp_path, parka_cli):
     assert pq.read_table(tmp_path / "c.parquet")["op"].to_pylist() == list("iiud")
     refused = parka_cli(*query, "--where", "id = 1")
     assert refused.returncode == 1 and "no filter" in refused.stderr
+
+
+@pytest.mark.parametrize("table_type", ["cow", "mor"])
+def test_older_changes_keep_the_nulls_of_a_column_that_is_now_required(tmp_path, table_type):
+    inner = pa.struct({"a": pa.int32()})
+    schema = pa.schema({"id": pa.int64(), "n": pa.int32(), "s": inner, "l": pa.list_(pa.int32())})
+    table = parka.Table.create(tmp_path, schema, "id", type=table_type, options=NO_SERVICES)
+    old = {"id": 1, "n": None, "s": {"a": None}, "l": [None], "later": None}
+    new = {"id": 1, "n": 1, "s": {"a": 2}, "l": [3], "later": 4}
+    table.upsert(pa.Table.from_pylist([old], schema))
+    table.alter(parka.AddColumn("later", pa.int32()))
+    table.upsert(pa.Table.from_pylist([new], table.schema))
+    table.cluster("id")
+    table.alter(*(parka.SetNullable(name, False) for name in ["n", "s.a", "l.element", "later"]))
+    found = table.changes("earliest", cdc=True).to_arrow()
+    assert [(c["before"], c["after"]) for c in found.to_pylist()] == [(None, old), (old, new)]
+    pq.write_table(found, pa.BufferOutputStream())  # It refuses a null in a required field.
+
+
+def test_a_value_that_a_later_type_cannot_hold_is_read_in_a_shorter_range(tmp_path):
+    table = parka.Table.create(tmp_path, pa.schema({"id": pa.int64(), "v": pa.string()}), "id")
+    commits = [table.upsert([{"id": 1, "v": v}]).instant for v in ["soon", "2025-01-31"]]
+    table.alter(parka.RetypeColumn("v", pa.date32()))
+    since = "earliest"
+    for commit in commits:
+        with pytest.raises(parka.UnsupportedError, match=f"'soon'.* end the range at {commit}"):
+            changes(table, since)
+        assert len(changes(table, since, until=commit)) == 1
+        since = commit
+    assert changes(table, since) == []
+
+
+def test_a_late_log_compaction_leaves_the_changes_readable(tmp_path):
+    schema = pa.schema({"id": pa.int64(), "v": pa.int64()})
+    table = parka.Table.create(tmp_path, schema, "id", type="mor", options=NO_SERVICES)
+    for v in range(6):
+        table.upsert([{"id": 1, "v": v}])
+        if v == 1:
+            table.compact()  # so that there is something to clean
+    plan = table.compact(logs_only=True, schedule=True)
+    commits = [table.upsert([{"id": 1, "v": v}]).instant for v in range(6, 10)]
+    table.compact(logs_only=True, execute=True)
+    table.clean(keep_commits=3)
+    assert plan.instant < table.health().oldest_instant <= commits[2]
+    assert ops(table, commits[2]) == [("u", 8, 9)]
+    assert table.changes(commits[2], commits[3]).to_arrow().num_rows == 1

@@ -230,3 +230,50 @@ def test_the_update_command(tmp_path, parka_cli):
     (tmp_path / "2.csv").write_text("id,b\n2,22\n")
     result = parka_cli("update", table, tmp_path / "1.csv", tmp_path / "2.csv")
     assert result.returncode == 1 and "is missing" in result.stderr
+
+
+@pytest.mark.parametrize("plan", [None, "compact", "cluster"])
+def test_the_first_alter_compacts_the_groups_with_partial_blocks(tmp_path, plan):
+    number = pa.field("n", pa.int32(), nullable=False)
+    schema = pa.schema([("id", pa.int64()), ("part", pa.int64()), number, ("v", pa.int32())])
+    table = parka.Table.create(tmp_path, schema, "id", None, "part", "mor", options=NO_SERVICES)
+    rows = [{"id": i, "part": i, "n": 7, "v": 0} for i in range(2)]
+    first = table.upsert(rows)
+    table.update([{"id": 0, "part": 0, "v": 1}])
+    if plan:
+        getattr(table, plan)(schedule=True)
+    table.upsert([rows[1]])
+
+    with pytest.raises(parka.InvalidArgumentError):
+        table.alter(parka.DropColumn("id"))
+    assert sum(".log." in file.path for file in table.files()) == 2
+    table.alter(parka.RetypeColumn("n", pa.string()), parka.RenameColumn("v", "w"))
+    assert not [file for file in table.files() if ".log." in file.path and file.partition == "0"]
+    assert plan or any(".log." in file.path for file in table.files())
+    old, other = ({"id": i, "part": i, "n": "7", "w": 0} for i in range(2))
+    assert stored(table) == [old | {"w": 1}, other]
+    change = table.changes(first, cdc=True).to_arrow().to_pylist()[0]
+    assert (change["before"], change["after"]) == (old, old | {"w": 1})
+    assert table.verify().findings == []
+
+
+@pytest.mark.parametrize("options", [{}, cdc_options("DATA_BEFORE_AFTER")])
+@pytest.mark.parametrize("table_type", ["cow", "mor"])
+def test_updates_beyond_the_memory_budget(tmp_path, table_type, options):
+    def columns(count, **values):
+        given = {name: pa.repeat(value, count) for name, value in values.items()}
+        return pa.table({"id": range(count), "part": [i % 2 for i in range(count)], **given})
+
+    rows = columns(30_000, a="a", b="b")
+    options = {**NO_SERVICES, **options}
+    parka.Table.create(tmp_path, rows.schema, "id", None, "part", table_type, options=options)
+    table = parka.Table(tmp_path, {"parka.memory": "1M"})
+    table.upsert(rows)
+    whole = table.upsert(columns(30_000, a="c" * 100, b="d" * 100))
+    table.update(columns(30_000, a="e" * 100))
+    expected = columns(30_000, a="e" * 100, b="d" * 100)
+    assert table.scan().to_arrow().sort_by("id").equals(expected)
+    after = table.changes(whole, cdc=True).to_arrow()["after"]
+    assert pa.Table.from_struct_array(after).sort_by("id").equals(expected)
+    table.alter(parka.RenameColumn("a", "z"))
+    assert table.scan(["z", "b"]).to_arrow().columns == expected.select(["a", "b"]).columns

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cdc/change_rows.h"
 #include "scan/changes.h"
+#include "table/past_nulls.h"
 #include "timeline/archive.h"
 
 namespace parka {
@@ -121,8 +122,8 @@ PlannedCdc PlanCdc(const TablePtr& table, const ChangesOptions& options) {
   }
   CommitRange range = BindRange(table, options);
   CheckNotArchived(*table, range.since, options.since);
-  CdcPlan plan{
-      .snapshot = range.plan.snapshot, .columns = range.plan.output, .limit = range.plan.limit};
+  const ScanPlan images = BindSelection(AllowingPastNulls(range.plan.snapshot), options.selection);
+  CdcPlan plan{.snapshot = images.snapshot, .columns = images.output, .limit = images.limit};
   for (const Instant& commit : range.Commits()) {
     const auto metadata = table->timeline().MetadataOf(commit);
     if (!metadata->IsTableService()) AddSteps(commit, *metadata, plan.steps);

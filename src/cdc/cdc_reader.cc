@@ -15,7 +15,7 @@
 #include "cdc/slice_diff.h"
 #include "format/meta_columns.h"
 #include "table/gate.h"
-#include "timeline/column_ids.h"
+#include "table/snapshot_columns.h"
 
 namespace parka {
 namespace {
@@ -48,7 +48,7 @@ bool HasImages(const CdcBlock& entry) {
 // Logged images have the columns of their time by name, and no meta columns.
 bool CanUseLoggedImages(const CdcPlan& plan) {
   return std::ranges::none_of(plan.columns->field_names(), IsMetaColumn) &&
-         !CommitsCarryColumnIds(plan.snapshot->table().timeline());
+         !plan.snapshot->history();
 }
 
 class LoggedImages final : public ChangeSource {
@@ -210,6 +210,12 @@ BatchPtr CdcReader::Next() {
     } catch (const Error& error) {
       // A file that is missing because it was cleaned is no damage.
       if (error.code() == ErrorCode::kCorrupt) plan_->CheckStillRetained();
+      // A retype checks only the values that are live.
+      if (error.code() == ErrorCode::kUnsupported && next_step_ > 0 &&
+          MappingFor(*plan_->snapshot, plan_->steps[next_step_ - 1].commit.time)) {
+        Fail(error.code(), error.what(), ". The columns have changed since, so end the range at ",
+             plan_->steps[next_step_ - 1].commit.time, " first, and go on from there");
+      }
       throw;
     }
   } catch (...) {

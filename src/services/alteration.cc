@@ -12,17 +12,29 @@
 #include "metadata/table_changes.h"
 #include "scan/bucket_check.h"
 #include "services/alteration_checks.h"
+#include "services/compaction.h"
+#include "services/maintenance.h"
 #include "table/buckets.h"
 #include "table/column_changes.h"
 #include "table/schema_history.h"
 #include "table/snapshot_columns.h"
 #include "table/stored_properties.h"
 #include "write/conflicts.h"
+#include "write/partial_rows.h"
 
 namespace parka {
 namespace {
 
 constexpr const char* kAlterOperation = "ALTER_SCHEMA";
+
+// `latest` with `root` as the pending version after `base` of `history`.
+Snapshot WithPendingColumns(const Snapshot& latest, const SchemaHistory& history, size_t base,
+                            SchemaColumn root) {
+  std::string avro_schema = AvroSchemaOf(root, latest.avro_schema());
+  const HistoryPtr longer =
+      history.With(base, std::move(root), LastCommitTime(latest), /*is_pending=*/true);
+  return latest.WithColumns(longer, longer->last(), std::move(avro_schema));
+}
 
 // `latest` in the columns that `changes` leave. Nullopt if those are the ones that it has.
 std::optional<Snapshot> Altered(const Snapshot& latest, std::span<const ColumnChange> changes) {
@@ -42,9 +54,26 @@ std::optional<Snapshot> Altered(const Snapshot& latest, std::span<const ColumnCh
       before, changes, [&](const std::string& message) { table.context().Note(message); });
   if (after == before) return std::nullopt;
   CheckColumnsInUse(table, before, after);
-  std::string avro_schema = AvroSchemaOf(after, latest.avro_schema());
-  history = history->With(history->last(), std::move(after), LastCommitTime(latest), true);
-  return latest.WithColumns(history, history->last(), std::move(avro_schema));
+  return WithPendingColumns(latest, *history, history->last(), std::move(after));
+}
+
+// Once columns have ids, Hudi takes the columns that a partial update lacks for nulls, and stores
+// those when it compacts. Returns whether there were any such updates.
+bool RemovePartialUpdates(const Snapshot& latest) {
+  const TableState& table = latest.table();
+  if (latest.history() || !table.config().merge_on_read()) return false;
+  std::vector<FileSlice> slices = latest.AllSlices();
+  std::erase_if(slices, [&](const FileSlice& slice) { return !HasPartialBlocks(latest, slice); });
+  if (slices.empty()) return false;
+  const TableContext& context = table.context();
+  context.Note(
+      "compacting the logs of partial updates first, since Hudi cannot read those by column id");
+  const auto is_planned = [&](const FileSlice& slice) {
+    return table.timeline().IsInPlan(slice.group);
+  };
+  if (std::ranges::any_of(slices, is_planned)) FinishPending(context, /*dry_run=*/false);
+  CompactPartialUpdates(context);
+  return true;
 }
 
 // Hudi 0.x merges a new record of statistics with the old one of its name, so in version 6 they
@@ -119,12 +148,18 @@ void CheckWritableWith(const TableContext& context, const TableConfig& before,
 Commit AlterColumns(const TableContext& given, std::span<const ColumnChange> changes) {
   const ExclusiveAccess access(given);
   const TableContext& context = access.context();
-  const SnapshotPtr latest = OpenForWriting(context);
+  SnapshotPtr latest = OpenForWriting(context);
   CheckNoLiveHudiJob(latest->table());
-  const std::optional<Snapshot> altered = Altered(*latest, changes);
+  std::optional<Snapshot> altered = Altered(*latest, changes);
   if (!altered) return {};
   CheckHudiCanRead(*altered);
   CheckStoredValues(*altered);
+  if (RemovePartialUpdates(*latest)) {
+    latest = OpenForWriting(context);
+    const SchemaHistory& history = *altered->history();
+    altered =
+        WithPendingColumns(*latest, history, history.last() - 1, history[history.last()].root);
+  }
 
   TurnOnSchemaOnRead(*context.storage);
   const bool rebuilds = OutdatesVersion6Statistics(*altered);

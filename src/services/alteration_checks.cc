@@ -19,6 +19,7 @@
 #include "metadata/secondary_index.h"
 #include "table/column_names.h"
 #include "table/definition.h"
+#include "table/past_nulls.h"
 #include "table/schema_history.h"
 #include "table/snapshot_columns.h"
 #include "table/sql_type.h"
@@ -93,12 +94,6 @@ bool SkipsToSameValue(const arrow::DataType& from, const arrow::DataType& betwee
                       const arrow::DataType& to) {
   return from.Equals(between) || between.id() == arrow::Type::INT64 ||
          (RetypeKeepsValues(from, between) && to.id() != arrow::Type::STRING);
-}
-
-SchemaColumn WithNullable(SchemaColumn column, const std::set<int>& ids) {
-  column.nullable = column.nullable || ids.contains(column.id);
-  for (SchemaColumn& child : column.children) child = WithNullable(std::move(child), ids);
-  return column;
 }
 
 ArrayPtr WithoutNullRows(const ArrayPtr& values) {
@@ -292,11 +287,7 @@ void CheckStoredValues(const Snapshot& altered) {
     }
   });
   if (columns.empty()) return;
-  SchemaColumn lenient = WithNullable(after, required);
-  std::string avro_schema = AvroSchemaOf(lenient, altered.avro_schema());
-  const HistoryPtr probe =
-      history.With(history.last() - 1, std::move(lenient), LastCommitTime(altered), true);
-  ValueCheck(altered.WithColumns(probe, probe->last(), std::move(avro_schema)), columns,
+  ValueCheck(*AllowingPastNulls(std::make_shared<const Snapshot>(altered)), columns,
              std::move(required))
       .Run();
 }

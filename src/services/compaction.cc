@@ -1,11 +1,13 @@
 #include "services/compaction.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/error.h"
 #include "services/compaction_tasks.h"
 #include "table/service_settings.h"
 #include "write/group_rewriter.h"
+#include "write/partial_rows.h"
 
 namespace parka {
 namespace {
@@ -31,14 +33,15 @@ void CheckNothingLost(const Storage& storage, const FileSlice& planned) {
 
 class Compaction final : public PlannedService {
  public:
-  explicit Compaction(std::optional<std::int64_t> io_budget_bytes)
-      : io_budget_bytes_(io_budget_bytes) {}
+  explicit Compaction(std::optional<std::int64_t> io_budget_bytes, bool only_partial = false)
+      : io_budget_bytes_(io_budget_bytes), only_partial_(only_partial) {}
 
   Action action() const override { return Action::kCompaction; }
 
   std::optional<std::string> Plan(const Snapshot& latest) const override {
     std::vector<CompactionTask> tasks;
     for (const FileSlice& slice : SlicesWithLogs(latest)) {
+      if (only_partial_ && !HasPartialBlocks(latest, slice)) continue;
       tasks.push_back(TaskFor(latest.table().storage(), slice));
     }
     if (tasks.empty()) return std::nullopt;
@@ -70,6 +73,7 @@ class Compaction final : public PlannedService {
 
  private:
   const std::optional<std::int64_t> io_budget_bytes_;
+  const bool only_partial_;
 };
 
 }  // namespace
@@ -79,6 +83,11 @@ ServiceResult Compact(const TableContext& context, const ServiceRun& run,
   if (io_budget_bytes.value_or(0) < 0)
     Fail(ErrorCode::kInvalidArgument, "the I/O budget is negative");
   return RunService(context, Compaction(io_budget_bytes), run);
+}
+
+ServiceResult CompactPartialUpdates(const TableContext& context) {
+  const Compaction compaction(std::numeric_limits<std::int64_t>::max(), /*only_partial=*/true);
+  return RunService(context, compaction, {.leaves_pending = true});
 }
 
 }  // namespace parka

@@ -10,4 +10,7 @@ namespace parka {
 ServiceResult Compact(const TableContext& context, const ServiceRun& run,
                       std::optional<std::int64_t> io_budget_bytes = std::nullopt);
 
+// The same for just those groups whose logs hold partial updates, and that are in no pending plan.
+ServiceResult CompactPartialUpdates(const TableContext& context);
+
 }  // namespace parka

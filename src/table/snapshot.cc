@@ -136,8 +136,10 @@ void Snapshot::CheckRetained(const Timeline& timeline) const {
   const std::string& time = cutoff_.time.empty() ? last.time : cutoff_.time;
   const std::string horizon = timeline.CleanHorizon();
   // It reads what a plan or a slow write supersedes, which cleaning takes once that has completed.
+  // The logs that a log compaction merged stay as long as their slice.
   const auto supersedes = [&](const Instant& write) {
-    return write.time <= horizon && timeline.IsCommitted(write.time);
+    return write.action != Action::kLogCompaction && write.time <= horizon &&
+           timeline.IsCommitted(write.time);
   };
   const Timeline& own = table_->timeline();
   const bool lost_inputs =

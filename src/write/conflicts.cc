@@ -38,10 +38,11 @@ class ConflictSearch {
     if (HasLostHistory(before_, timeline)) return "commits were rolled back or archived";
     for (const Instant& commit : now_.commits()) {
       const Instant* known = before_.FindWrite(commit.time);
-      if ((known == nullptr || !known->completed()) && IsInTheWay(commit, known != nullptr))
+      const bool is_later = !time.empty() && commit.time > time;
+      if ((known == nullptr || !known->completed()) &&
+          IsInTheWay(commit, known != nullptr, is_later))
         return Concat("commit ", commit.time, " changed the same files");
-      if (!time.empty() && commit.time > time && MustComeFirst(commit))
-        return Concat("commit ", commit.time, " overtook it");
+      if (is_later && MustComeFirst(commit)) return Concat("commit ", commit.time, " overtook it");
     }
     if (lifted_ != Safeguard::kPlanCheck &&
         ((!footprint_.shares_groups && HasNewPlan(timeline.compacting())) ||
@@ -90,7 +91,7 @@ class ConflictSearch {
   }
 
   // Notes the groups in which the commit may have put new keys.
-  bool IsInTheWay(const Instant& commit, bool was_pending) {
+  bool IsInTheWay(const Instant& commit, bool was_pending, bool is_later) {
     // A write keeps out of the way of a compaction that it knows of.
     if (commit.action == Action::kCompaction && (was_pending || footprint_.shares_groups))
       return false;
@@ -98,11 +99,13 @@ class ConflictSearch {
     // Hudi may create a completed file before it fills it.
     if (metadata->operation.empty()) return true;
     const bool changes_rows = !metadata->IsTableService();
+    const bool shares = footprint_.shares_groups && changes_rows &&
+                        !(is_later && metadata->extra.contains(kReadRowsKey));
     for (const WriteStat& stat : metadata->stats) {
       const FileGroupId group{stat.partition, stat.file_id};
       const auto log = LogFileName::Parse(BaseName(stat.path));
       const auto base = BaseFileName::Parse(BaseName(stat.path));
-      if (footprint_.shares_groups && log && changes_rows &&
+      if (shares && log &&
           (footprint_.written.contains(group) || footprint_.matched.contains(group))) {
         continue;
       }

@@ -11,6 +11,10 @@ namespace parka {
 
 using FileGroups = std::set<FileGroupId>;
 
+// Under non-blocking concurrency, marks a commit whose logs depend on the rows that it found. Logs
+// apply in the order of their instants, so none may be slipped in before those afterwards.
+inline constexpr const char* kReadRowsKey = "parka.read.rows";
+
 // What a planned write depends on.
 struct Footprint {
   FileGroups written;  // without new groups whose ids are random

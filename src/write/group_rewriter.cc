@@ -11,6 +11,7 @@
 #include "merge/merged_slice.h"
 #include "write/base_file_writer.h"
 #include "write/cdc_writer.h"
+#include "write/partial_rows.h"
 
 namespace parka {
 namespace {
@@ -121,9 +122,7 @@ class Rewriter {
 
   // Without the columns that an update leaves as they are.
   BatchPtr NewVersions(std::span<const RowChange> updates) const {
-    std::vector<RowRef> refs(updates.size());
-    std::ranges::transform(updates, refs.begin(), &RowChange::row);
-    return Stamped(refs);
+    return Stamped(StagedRefsOf(updates));
   }
 
   // The deleted rows of a range, by the logs or by this write, that this write does not bring back.

@@ -58,13 +58,6 @@ ArrayPtr IntegersOf(std::span<const std::optional<std::int64_t>> values) {
   return Unwrap(builder.Finish());
 }
 
-template <typename Change>
-std::vector<RowRef> RefsOf(std::span<const Change> changes) {
-  std::vector<RowRef> refs(changes.size());
-  std::ranges::transform(changes, refs.begin(), &RowChange::row);
-  return refs;
-}
-
 // The changes of rows in the base file, and those of rows that only the logs hold.
 template <typename Change>
 std::array<std::span<const Change>, 2> SplitAt(std::int64_t base_rows,
@@ -90,7 +83,7 @@ DeletedKeys KeysOf(const WriteContext& context, const StagedRows& staged,
   std::vector<std::string> key_columns = snapshot.keys().key_fields();
   key_columns.emplace_back(kRecordKeyColumn);
   DeletedKeys keys{.keys = context.RecordKeysOf(*staged.Gather(
-                       RefsOf(deletes), SelectColumns(*staged.schema(), key_columns)))};
+                       StagedRefsOf(deletes), SelectColumns(*staged.schema(), key_columns)))};
   const TypePtr type = IntegerOrderingType(snapshot);
   if (type && snapshot.table().config().merge_rules().event_time) {
     std::vector<std::optional<std::int64_t>> values(deletes.size());
@@ -191,8 +184,8 @@ ArrayPtr DeleteOrdering(const TypePtr& type, std::span<const std::optional<std::
 
 void WriteLog(WriteContext& context, const StagedRows& staged, const GroupPlan& plan) {
   const auto [in_base, log_only] = SplitAt(plan.base_rows, plan.updates);
-  const std::vector<RowRef> placed = RefsOf(in_base);
-  std::vector<RowRef> unplaced = RefsOf(log_only);
+  const std::vector<RowRef> placed = StagedRefsOf(in_base);
+  std::vector<RowRef> unplaced = StagedRefsOf(log_only);
   unplaced.insert(unplaced.end(), plan.inserts.begin(), plan.inserts.end());
   // Only an update lacks columns, and it has no inserts.
   const SchemaPtr columns = ColumnsToLog(context.snapshot(), *staged.schema(), plan);

@@ -11,7 +11,6 @@
 #include "cdc/cdc_log.h"
 #include "cdc/slice_diff.h"
 #include "format/meta_columns.h"
-#include "timeline/column_ids.h"
 #include "write/conflicts.h"
 
 namespace parka {
@@ -28,10 +27,18 @@ bool MayLogPartialRows(const Snapshot& snapshot) {
          ValueOf(table.writer_options(), kPartialUpdatesOption) != "false" &&
          !table.index_settings().is_global() && CdcModeOf(config) == CdcMode::kNone &&
          ToUpper(config.Get(property::kBaseFormat)) != "ORC" && config.populates_meta_columns() &&
-         !IsNonBlocking(snapshot) && !CommitsCarryColumnIds(table.timeline());
+         !IsNonBlocking(snapshot) && !snapshot.history();
 }
 
 }  // namespace
+
+bool HasPartialBlocks(const Snapshot& snapshot, const FileSlice& slice) {
+  return snapshot.table().config().version() >= 8 &&
+         std::ranges::any_of(SelectLogBlocks(snapshot, slice, /*lazily=*/true),
+                             [](const SliceBlock& entry) {
+                               return entry.block.Header(LogHeader::kIsPartial) == "true";
+                             });
+}
 
 SchemaPtr ColumnsToLog(const Snapshot& snapshot, const arrow::Schema& given,
                        const GroupPlan& plan) {
@@ -57,12 +64,6 @@ SchemaPtr MissingColumns(const arrow::Schema& wanted, const arrow::Schema& given
   std::erase_if(fields,
                 [&](const FieldPtr& field) { return given.GetFieldIndex(field->name()) >= 0; });
   return arrow::schema(std::move(fields));
-}
-
-std::vector<RowRef> StagedRefsOf(std::span<const RowChange> changes) {
-  std::vector<RowRef> refs(changes.size());
-  std::ranges::transform(changes, refs.begin(), &RowChange::row);
-  return refs;
 }
 
 std::vector<std::span<const RowChange>> CutForCompletion(const Settings& settings,

@@ -1,6 +1,7 @@
 // The rows of an update, which lack columns, and the stored values that complete them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -14,6 +15,8 @@ namespace parka {
 
 inline constexpr const char* kPartialUpdatesOption = "hoodie.spark.sql.merge.into.partial.updates";
 
+bool HasPartialBlocks(const Snapshot& snapshot, const FileSlice& slice);
+
 // The table's columns that a log block holds for staged rows of `given`: all of them, unless Hudi
 // would read a partial block of this group right.
 SchemaPtr ColumnsToLog(const Snapshot& snapshot, const arrow::Schema& given, const GroupPlan& plan);
@@ -21,7 +24,12 @@ SchemaPtr ColumnsToLog(const Snapshot& snapshot, const arrow::Schema& given, con
 // Those of `wanted` that `given` lacks.
 SchemaPtr MissingColumns(const arrow::Schema& wanted, const arrow::Schema& given);
 
-std::vector<RowRef> StagedRefsOf(std::span<const RowChange> changes);
+template <typename Change>
+std::vector<RowRef> StagedRefsOf(std::span<const Change> changes) {
+  std::vector<RowRef> refs(changes.size());
+  std::ranges::transform(changes, refs.begin(), &RowChange::row);
+  return refs;
+}
 
 // `changes` cut into runs whose staged rows make a row group at most, as do their stored ones.
 std::vector<std::span<const RowChange>> CutForCompletion(const Settings& settings,

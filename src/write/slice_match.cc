@@ -9,6 +9,7 @@
 #include "format/limits.h"
 #include "merge/base_lookup.h"
 #include "merge/merged_slice.h"
+#include "write/partial_rows.h"
 
 namespace parka {
 namespace {
@@ -18,14 +19,6 @@ bool HasRepeatedKey(const std::vector<KeyMatch>& matches) {
   std::ranges::transform(matches, keys.begin(), &KeyMatch::key);
   std::ranges::sort(keys);
   return std::ranges::adjacent_find(keys) != keys.end();
-}
-
-bool HasPartialBlocks(const Snapshot& snapshot, const FileSlice& slice) {
-  return snapshot.table().config().version() >= 8 &&
-         std::ranges::any_of(SelectLogBlocks(snapshot, slice, /*lazily=*/true),
-                             [](const SliceBlock& entry) {
-                               return entry.block.Header(LogHeader::kIsPartial) == "true";
-                             });
 }
 
 MergedSlice Open(const Snapshot& snapshot, const ReducedBatch& batch, const Candidate& candidate,

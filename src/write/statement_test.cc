@@ -51,6 +51,39 @@ TEST(Transact, NoticesARivalThatCommitsWhileItsFilesAreWritten) {
   }
 }
 
+// The delete has the earlier instant, so its log would lose the tie and leave the row alive.
+TEST(NonBlocking, AWriteDoesNotSlipInBeforeOneThatHasReadItsRows) {
+  for (const bool transacts : {false, true}) {
+    const testing::TempDir dir;
+    const Table rival =
+        Table::CreateLike(dir.path(), OneRow(1, 1, "a"),
+                          {.key = {"id"},
+                           .ordering = {"ts"},
+                           .partition_by = {"p"},
+                           .type = TableType::kMergeOnRead,
+                           .index = "bucket"},
+                          {{"hoodie.bucket.index.num.buckets", "1"},
+                           {"hoodie.write.concurrency.mode", "NON_BLOCKING_CONCURRENCY_CONTROL"}});
+    const TableContext context = ContextOf(dir.path(), TableType::kMergeOnRead, 9);
+    rival.Upsert(OneRow(1, 1, "a"));
+    bool has_raced = false;
+    const auto race = [&] {
+      if (has_raced || TableState::Load(context)->timeline().pending_writes().empty() ||
+          IsLockHeld(context, LockKind::kTable)) {
+        return false;
+      }
+      has_raced = true;
+      const auto row = [] { return OneRow(1, 5, "a"); };
+      EXPECT_EQ((transacts ? rival.Transact(Operation::kUpsert, row) : rival.Update(row())).updated,
+                1);
+      return false;
+    };
+    Table::Open(dir.path(), {}, {.interrupted = race}).Delete(OneRow(1, 5, "a"));
+    EXPECT_TRUE(has_raced);
+    EXPECT_EQ(RowsOf(context), Rows{});
+  }
+}
+
 TEST(Transact, PassesOnWhatItsFunctionThrows) {
   const testing::TempDir dir;
   Apply(ContextOf(dir.path(), TableType::kCopyOnWrite, 9), R"([[1, 1, "a"]])");

@@ -329,6 +329,9 @@ Commit WriteSession::Run(const Change& change) {
   CheckReads(*now);
   const Snapshot written_as = Rebase(*start, Snapshot(now), change, transaction.time());
   metadata.extra[kSchemaKey] = written_as.avro_schema();
+  const bool has_read_rows = read_ || (change.footprint && !change.footprint->shares_groups &&
+                                       !change.footprint->matched.empty());
+  if (has_read_rows && IsNonBlocking(*snapshot_)) metadata.extra[kReadRowsKey] = "true";
   transaction.Commit(now, metadata, &written_as);
   turn_.lock().Release();
 

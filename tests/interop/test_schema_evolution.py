@@ -214,6 +214,4 @@ def test_hudis_partial_updates_follow_their_columns(hudi, tmp_path):
     assert len(table.files()) == 3
     table.alter(*CHANGES)
     rows = [{**evolved(0, 1), "ts": 2, "c": 20}, {**evolved(2, 1), "ts": 2}]
-    assert as_rows(table.scan().to_arrow()) == rows
-    table.compact()
     check_both(hudi, table, rows)
