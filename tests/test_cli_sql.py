@@ -132,10 +132,12 @@ def test_the_shell(tmp_path):
 
 def test_the_shell_outlives_ctrl_c_but_not_an_order_to_end(tmp_path):
     shell = Shell(tmp_path)
-    shell.type("select sum(id % 7) from range(100000000000);\n", ";")
-    time.sleep(0.3)
-    shell.process.send_signal(signal.SIGINT)
-    shell.type("", "Interrupted.", "parka> ")
+    # Before the first batch, and between two.
+    for query in ["sum(id % 7) from {}", "id from {} where id % 100000000000 < 300000"]:
+        shell.type(f"select {query.format('range(100000000000)')};\n", ";")
+        time.sleep(0.3)
+        shell.process.send_signal(signal.SIGINT)
+        shell.type("", "Interrupted.", "parka> ")
     assert "42" in shell.type("select 6 * 7;\n", "Time: ", "parka> ")
     time.sleep(0.1)  # Python's readline misses a signal that comes just before it waits.
     shell.process.terminate()

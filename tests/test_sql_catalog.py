@@ -244,5 +244,20 @@ def test_a_closed_connection_and_a_missing_spill_folder_are_explained(tmp_path):
         result = connection.sql("select 1")
     with pytest.raises(parka.InvalidArgumentError, match="before close"):
         result.fetchall()
-    with pytest.raises(parka.IoError, match="temporary files in .*absent"):
+    with pytest.raises(parka.IoError, match=r"temporary files in .*absent"):
         parka.connect(tmp_path, {"parka.spill.dir": f"{tmp_path}/absent"})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "set fs.s3a.secret.key=hunter2; select nope",
+        "select nope; set fs.s3a.secret.key = 'hunter2 hunter2'",
+        "create table t (n int) using hudi options ('a.password' =\n'hunter2') nope",
+        "create table t (n int) using hudi options (a.token 'hunter2' nope",
+    ],
+)
+def test_an_error_hides_a_secret_on_its_line(sql, text):
+    with pytest.raises(parka.Error, match="nope") as failure:
+        sql(text)
+    assert "hunter2" not in str(failure.value)

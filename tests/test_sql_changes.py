@@ -426,3 +426,15 @@ def test_a_timestamp_partition_is_named_as_hudis_sql_names_it(tmp_path, create_a
         connection.sql(f"insert into t {row}")
         assert connection.sql("delete from t where hour(t) >= 0").commit.deleted >= 1
     assert [path.name for path in tmp_path.glob("t/t=*")] == ["t=2024-01-02 03%3A04%3A05"]
+
+
+def test_an_assigned_default_is_null(create):
+    connection = create()
+    connection.sql("update t set v = default where id = 1")
+    given = source("(2, 'c', 6, 'y'), (3, 'd', 6, 'y')")
+    connection.sql(
+        f"merge into t using {given} "
+        "on t.id = s.id when matched then update set v = default "
+        "when not matched then insert (id, v, ts, p) values (s.id, default, 1, s.p)"
+    )
+    assert [v for _, v, *_ in rows(connection)] == [None] * 3

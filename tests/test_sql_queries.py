@@ -275,3 +275,18 @@ def test_polars_gets_columns_and_filters_pushed_down(table, test, ids):
 def test_current_database_follows_use(connection):
     assert column(connection, "select current_database()") == ["default"]
     assert column(connection, "create database d; use d; select current_database()") == ["d"]
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_a_csv_files_separator_is_worked_out(connection, tmp_path, separator):
+    (tmp_path / "f.csv").write_text("a,b\n1,x\n2,y\n".replace(",", separator))
+    assert connection.sql(f"select b, a from '{tmp_path}/f.csv'").fetchall() == [("x", 1), ("y", 2)]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [(b"", "is empty"), (b"a,b\r\n1,x\n2,y,z\n", "not a regular CSV")]
+)
+def test_an_irregular_csv_file_is_refused(connection, tmp_path, content, cause):
+    (tmp_path / "f.csv").write_bytes(content)
+    with pytest.raises(parka.InvalidInputError, match=cause):
+        connection.sql(f"select * from '{tmp_path}/f.csv'").fetchall()

@@ -102,7 +102,8 @@ class Table {
   std::vector<FileEntry> Files(const std::string& as_of = {}) const;
 
   // Applies the changes in order, as one commit that rewrites no data; as none if the columns stay
-  // the same. It first waits for running writes and services.
+  // the same. It first waits for running writes and services. A table's first such commit
+  // follows a compaction of the file groups with partial log blocks.
   Commit Alter(const std::vector<ColumnChange>& changes, const Options& options = {}) const;
   // The folder stays.
   void Rename(const std::string& name) const;

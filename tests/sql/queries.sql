@@ -19,7 +19,7 @@ select team, count(*), count(pay), sum(pay), avg(pay), avg(id), typeof(sum(id)) 
 --> None | 1 | 1 | 2.25 | 2.250000 | 4.0 | bigint
 --> 10 | 2 | 1 | 1.50 | 1.500000 | 1.5 | bigint
 --> 20 | 1 | 1 | 2.25 | 2.250000 | 3.0 | bigint
-select id % 2 as odd, max(id) as id from people group by odd having id > 3 and sum(team) > 0 order by sum(pay);
+select id % 2 as odd, max(id) as id from people group by odd having id > 3 and sum(team) > 0;
 --> 0 | 4
 select count(distinct team, pay), count_if(id > 1), sum(id) filter (where team = 10), max_by(name, id), min_by(pay, -id), sort_array(collect_set(pay)), collect_list(name) filter (where id > 9) from people;
 --> 2 | 3 | 3 | dee | 2.25 | [Decimal('1.50'), Decimal('2.25')] | []

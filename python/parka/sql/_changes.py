@@ -215,7 +215,9 @@ def assignments(
         if (key := tuple(name.lower() for name in path)) in seen:
             context.statement.fail(node.this, f"{node.this.name} is assigned twice")
         seen.add(key)
-        yield node.this, path, node.expression
+        value = node.expression
+        is_default = isinstance(value, exp.Var | exp.Column) and value.sql().upper() == "DEFAULT"
+        yield node.this, path, exp.Null() if is_default else value
 
 
 def _where(context: Context, node: exp.Expr, expressions: Expressions) -> str:

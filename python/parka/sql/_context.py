@@ -13,6 +13,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from parka._datasets import ScanDataset
 from parka._errors import Error, InvalidArgumentError, InvalidInputError, IoError, UnsupportedError
+from parka.sql._interrupts import batches_of
 from parka.sql._operators import NARROW_MARK
 from parka.sql._scope import Query
 from parka.sql._session import Session
@@ -20,7 +21,6 @@ from parka.sql._statement import Refusal, Statement
 from parka.sql._types import duck_name
 from parka.sql._values import Parameters, Value
 
-_BATCH_ROWS = 65_536
 _HELD_BYTES_MAX = 64 << 20
 _KINDS: dict[str, type[Error]] = {
     "Binder": InvalidArgumentError,
@@ -134,7 +134,7 @@ class Context:
     def _batches(self, query: Query, *, wide: bool) -> Iterator[pa.RecordBatch]:
         schema = schema_of(query)
         with self.cursor() as cursor:
-            for batch in cursor.sql(final_sql(query, wide=wide)).to_arrow_reader(_BATCH_ROWS):
+            for batch in batches_of(cursor, final_sql(query, wide=wide)):
                 columns = [_as_type(*pair) for pair in zip(batch.columns, query.types, strict=True)]
                 yield pa.RecordBatch.from_arrays(columns, schema=schema)
 

@@ -1,14 +1,11 @@
 """SET, RESET, USE and REFRESH."""
 
-import re
-
 from parka._errors import Error
 from parka.sql._context import Context
 from parka.sql._cursor import Cursor
 from parka.sql._result import Result, listing
 from parka.sql._session import TIME_ZONE
-
-_SECRET = re.compile(r"(?i)secret|password|token|credential|access.?key|\.key$")
+from parka.sql._statement import SECRET
 
 
 def set_option(context: Context, cursor: Cursor) -> Result:
@@ -25,14 +22,14 @@ def set_option(context: Context, cursor: Cursor) -> Result:
         try:
             session.set(name, value)
         except Error as error:
-            if _SECRET.search(name):  # Its line must not be shown.
+            if SECRET.search(name):  # Its line must not be shown.
                 raise
             cursor.fail(str(error), type(error), start)
     known = {TIME_ZONE: session.zone} | session.settings
     names = sorted(known) if name in ("", "-v") else [name]
     result = listing(
         "key value",
-        [(n, "***" if _SECRET.search(n) else known.get(n, "<undefined>")) for n in names],
+        [(n, "***" if SECRET.search(n) else known.get(n, "<undefined>")) for n in names],
     )
     result._is_echo = bool(sets)
     return result

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from parka._errors import Error
 from parka.sql._connection import Connection
-from parka.sql._statement import Refusal, is_complete
+from parka.sql._statement import SECRET, Refusal, is_complete
 from parka.sql.functions import FUNCTIONS
 from parka.sql.procedures import PROCEDURES
 
@@ -26,7 +26,6 @@ SHOW TABLES, SHOW FUNCTIONS and CALL help() list what there is.
   .timer on|off   show how long each statement takes
   .quit           leave; so do exit and Ctrl-D"""
 # Statements that may hold credentials stay out of the history file.
-_PRIVATE = re.compile(r"(?i)secret|password|token|credential|access.?key|\.key\b")
 
 
 def interact(
@@ -98,7 +97,7 @@ def _set_up_editing(connection: Connection) -> Callable[[str], None]:
         for entry in lines if "--" in statement else [" ".join(lines)]:
             readline.add_history(entry)
             with contextlib.suppress(OSError):
-                if not _PRIVATE.search(statement):
+                if not SECRET.search(statement):
                     os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
                     readline.append_history_file(1, path)
 

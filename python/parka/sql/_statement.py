@@ -14,6 +14,11 @@ from sqlglot.tokenizer_core import Token, TokenType
 from parka._errors import Error, InvalidArgumentError, UnsupportedError
 
 TEXT_CHARACTERS_MAX = 16 << 20
+SECRET = re.compile(r"(?i)secret|password|token|credential|access.?key|\.key\b")
+_SETTING = re.compile(
+    r"""(?<![\w.-])([\w-]+\.[\w.-]+)['"`]?\s*(?:=\s*|\s(?=['"]))('[^']*|"[^"]*|[^\s;]*)"""
+)
+_SETTING_CHARACTERS_MAX = 8192
 _SHOWN_CHARACTERS = 50  # on each side of an error
 _DIALECT = Spark()
 _SPECIAL_SYNTAX = {"CAST", "EXTRACT", "OVERLAY", "POSITION", "SUBSTR", "SUBSTRING", "TRIM"}
@@ -91,7 +96,9 @@ class Statement:
     def error(self, kind: type[Error], message: str, start: int, end: int) -> Error:
         """`start` and `end` are the first and the last character of the word at fault."""
         line_start = self.text.rfind("\n", 0, start) + 1
-        line = self.text[line_start : end + _SHOWN_CHARACTERS].partition("\n")[0].rstrip()
+        first = max(0, start - _SETTING_CHARACTERS_MAX)
+        text = self.text[:first] + _SETTING.sub(_masked, self.text[first : end + _SHOWN_CHARACTERS])
+        line = text[line_start:].partition("\n")[0].rstrip()
         column = start - line_start
         hidden = max(0, column - _SHOWN_CHARACTERS)
         shown = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line[hidden : column + _SHOWN_CHARACTERS])
@@ -202,3 +209,11 @@ def split(text: str, origin: str = "") -> Iterator[Statement]:
         if end > first:
             yield Statement(text, tokens[first:end], origin)
         first = end + 1
+
+
+def _masked(setting: re.Match[str]) -> str:
+    """The same length of text, without its value if that may be a secret."""
+    name, value = setting.groups()
+    if not SECRET.search(name):
+        return setting[0]
+    return setting[0][: len(setting[0]) - len(value)] + re.sub(r"[^\n]", "*", value)

@@ -27,7 +27,7 @@ GENERATORS = {*_EXPLODING, "stack", "json_tuple"}
 _EXTENSIONS = {".parquet": "parquet", ".orc": "orc", ".csv": "csv", ".tsv": "csv"}
 _EXTENSIONS |= dict.fromkeys([".json", ".jsonl", ".ndjson"], "json")
 _STACKED_ROWS_MAX = 10_000
-_GUESSING = {"header": "true", "inferschema": "true"}
+_GUESSING = {"header": "true", "inferschema": "true", "sep": ""}
 
 
 def stored_relation(context: Context, parts: Sequence[str], as_of: Value | None = None) -> Relation:
@@ -37,7 +37,7 @@ def stored_relation(context: Context, parts: Sequence[str], as_of: Value | None 
     if len(parts) == 2 and parts[0].lower() in FILE_FORMATS and is_path and not as_of:
         return file_relation(context, parts[0].lower(), parts[1], {})
     if len(parts) == 1 and extension in _EXTENSIONS and not as_of:
-        options = _GUESSING | {"sep": "\t" if extension == ".tsv" else ","}
+        options = _GUESSING | ({"sep": "\t"} if extension == ".tsv" else {})
         return file_relation(
             context,
             _EXTENSIONS[extension],
