@@ -31,9 +31,9 @@ CREATION = ("--key", "id", "--ordering", "ts", "--partition-by", "city")
 COMMANDS = [
     *["demo", "create", "upsert", "update", "insert", "bulk-insert", "delete", "overwrite"],
     *["drop-partition", "read", "changes", "get", "info", "timeline", "files", "schema"],
-    *["verify", "repair", "report", "compact", "cluster", "clean", "archive", "maintain"],
-    *["savepoint", "restore", "rollback", "upgrade", "downgrade", "bootstrap", "export", "index"],
-    "alter",
+    *["sql", "verify", "repair", "report", "compact", "cluster", "clean", "archive"],
+    *["maintain", "savepoint", "restore", "rollback", "upgrade", "downgrade", "bootstrap"],
+    *["export", "index", "alter"],
 ]
 
 
@@ -86,7 +86,9 @@ def test_each_command_has_help_whose_examples_are_well_formed(parka_cli, ok, com
     assert examples
     for words in map(shlex.split, examples):
         assert words[0] == command
-        if command != "demo":
+        if words == ["sql", "lake"]:
+            assert ok(*words) == ""  # It creates the folder, and is given no statements.
+        elif command != "demo":
             assert parka_cli(*words).returncode == 1  # well-formed, but its files are missing
 
 
