@@ -48,7 +48,7 @@ def insert(context: Context, cursor: Cursor, common: Sequence[Token] = ()) -> Re
         cursor.unsupported("; expected VALUES or a query")
     node = context.statement.parse([*common, *cursor.take_until()])
     for word in list(node.find_all(exp.Var)) if isinstance(node, exp.Values) else []:
-        if word.name == "DEFAULT":  # No column has a default of its own.
+        if _is_default(word):
             word.replace(exp.Null())
     static = {name: value for name, value in spec.items() if value is not None}
 
@@ -215,9 +215,12 @@ def assignments(
         if (key := tuple(name.lower() for name in path)) in seen:
             context.statement.fail(node.this, f"{node.this.name} is assigned twice")
         seen.add(key)
-        value = node.expression
-        is_default = isinstance(value, exp.Var | exp.Column) and value.sql().upper() == "DEFAULT"
-        yield node.this, path, exp.Null() if is_default else value
+        yield node.this, path, exp.Null() if _is_default(node.expression) else node.expression
+
+
+def _is_default(value: exp.Expr) -> bool:
+    """It stands for null, as no column has a default of its own."""
+    return isinstance(value, exp.Var | exp.Column) and value.sql().upper() == "DEFAULT"
 
 
 def _where(context: Context, node: exp.Expr, expressions: Expressions) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
+from parka._datasets import filter_word
 from parka._errors import UnsupportedError
 from parka.sql._cursor import Cursor
 from parka.sql._statement import Refusal
@@ -144,7 +145,7 @@ def spark_name(type: pa.DataType) -> str:
 
 
 def spark_word(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else f"`{name.replace('`', '``')}`"
+    return name if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else filter_word(name)
 
 
 def duck_name(type: pa.DataType) -> str:
