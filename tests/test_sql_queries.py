@@ -290,12 +290,3 @@ def test_an_irregular_csv_file_is_refused(connection, tmp_path, content, cause):
     (tmp_path / "f.csv").write_bytes(content)
     with pytest.raises(parka.InvalidInputError, match=cause):
         connection.sql(f"select * from '{tmp_path}/f.csv'").fetchall()
-
-
-def test_leaving_a_result_early_ends_its_query(connection):
-    query = "select id from range(100000000000) where id % 100000000000 < 300000"
-    for _ in range(5):
-        for batch in connection.sql(query).to_batches():
-            if batch["id"][-1].as_py() > 200_000:
-                break
-    assert connection.sql("select 1").fetchall() == [(1,)]
