@@ -1,14 +1,14 @@
 """Runs the engine's tasks as Spark jobs."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 
 from parka import distributed
-from parka.spark import _options, _types
+from parka.spark import _batches, _options, _types
 
 
 class Executors:
@@ -27,18 +27,12 @@ class Executors:
         """Each of the frame's partitions is one piece of the input."""
         options = self._options
 
-        def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        def run(batches: _batches.Batches) -> bytes:
             piece = TaskContext.get().partitionId()
             rows = _types.input_rows(batches, schema)
-            result = distributed.run_input_task(task, piece, rows, options)
-            # A task that refuses a row stops reading, and Spark would wait to hand over the rest.
-            for _ in batches:
-                pass
-            yield pa.record_batch({"result": [result]})
+            return distributed.run_input_task(task, piece, rows, options)
 
-        # mapInArrow looks columns up by name, and takes a dot for a step into a struct.
-        numbered = frame.toDF(*(f"c{i}" for i in range(len(schema))))
-        return [row.result for row in numbered.mapInArrow(run, "result binary").collect()]
+        return _batches.consume(frame, run)
 
     def _run(self, tasks: list[bytes]) -> list[bytes]:
         run = functools.partial(distributed.run_task, options=self._options)

@@ -1,0 +1,68 @@
+"""Batches on their way to the engine stay small, though Spark does not measure them."""
+
+import json
+
+import pytest
+
+from parka.spark import _batches
+
+ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
+BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
+MB = 1 << 20
+LARGE = f"if(id % 3 = 0, null, repeat('x', {2 * MB}))"
+
+
+def received(frame):
+    """The ids, the largest batch in bytes and in rows, and the task's limit on bytes."""
+
+    def describe(batches):
+        from pyspark import TaskContext
+
+        ids, sizes, counts = [], [], []
+        for batch in batches:
+            ids += batch[0].to_pylist()
+            sizes.append(batch.nbytes)
+            counts.append(len(batch))
+        limit = TaskContext.get().getLocalProperty(BYTES)
+        return json.dumps([ids, max(sizes), max(counts), limit]).encode()
+
+    [result] = _batches.consume(frame, describe)
+    return json.loads(result)
+
+
+@pytest.fixture
+def defaults(spark):
+    before = spark.conf.get(ROWS)
+    spark.conf.unset(ROWS)
+    yield spark
+    spark.conf.set(ROWS, before)
+    spark.conf.unset(BYTES)
+
+
+@pytest.mark.parametrize(
+    ("column", "most_mb"),
+    [
+        (LARGE, 35),
+        (f"named_struct('a.b', cast({LARGE} as binary), 'n', null)", 35),
+        pytest.param(f"array({LARGE})", 67, marks=pytest.mark.slow),
+        pytest.param(f"named_struct('a', {LARGE}, 'A', 1)", 67, marks=pytest.mark.slow),
+    ],
+)
+def test_large_rows_come_in_small_batches(defaults, column, most_mb):
+    ids, size, _, _ = received(defaults.range(0, 60, 1, 1).selectExpr("id", column))
+    assert ids == list(range(60))
+    assert size < most_mb * MB
+
+
+def test_small_rows_are_not_measured_and_other_queries_still_are(defaults):
+    ids, _, count, limit = received(defaults.range(0, 25_000, 1, 1).selectExpr("id", "string(id)"))
+    assert (ids, count, limit) == (list(range(25_000)), 10_000, str(2**31 - 1))
+    assert defaults.sparkContext.getLocalProperty(BYTES) is None
+
+
+def test_the_sessions_limits_stand(defaults):
+    frame = defaults.range(0, 100, 1, 1).selectExpr("id", "repeat('x', 1000)")
+    defaults.conf.set(ROWS, "7")
+    assert received(frame)[2] == 7
+    defaults.conf.set(BYTES, "2500")
+    assert received(frame)[2] == 3
