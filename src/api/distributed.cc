@@ -35,9 +35,7 @@ void CheckRunner(const TaskRunner& runner) {
 }
 
 TableContext StoreOnly(const std::string& path, Options options, Callbacks callbacks = {}) {
-  std::erase_if(options, [](const auto& option) {
-    return !IsStorageOption(option.first) && !option.first.starts_with("spark.hadoop.fs.");
-  });
+  std::erase_if(options, [](const auto& option) { return !IsStorageOption(option.first); });
   return MakeContext(path, {}, options, std::move(callbacks));
 }
 

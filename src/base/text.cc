@@ -74,7 +74,7 @@ std::string Quote(std::string_view text) {
   size_t shown = std::min(text.size(), kShownBytesMax);
   // The last character is shown whole, which takes at most three more bytes.
   const size_t end = std::min(text.size(), kShownBytesMax + 3);
-  while (shown < end && (static_cast<unsigned char>(text[shown]) & 0xC0U) == 0x80) ++shown;
+  while (shown < end && IsContinuation(text[shown])) ++shown;
   std::string result = "'";
   for (const char c : text.substr(0, shown)) {
     const auto byte = static_cast<unsigned char>(c);

@@ -14,6 +14,11 @@ std::string ToLower(std::string_view text);  // ASCII only
 std::string ToUpper(std::string_view text);  // ASCII only
 bool IsDigits(std::string_view text);        // false if empty
 
+// Whether it is a later byte of a UTF-8 character.
+constexpr bool IsContinuation(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80;
+}
+
 // Keeps empty pieces; empty text gives one.
 std::vector<std::string> Split(std::string_view text, char separator);
 // A comma list, trimmed, without empty pieces.

@@ -45,7 +45,7 @@ bool WorksOnInstants(const ServiceResult& result) {
 }
 
 // What the verb applies to.
-std::string ObjectOf(const ServiceResult& result, const std::string& target) {
+std::string WhatWasServed(const ServiceResult& result, const std::string& target) {
   if (!WordingOf(result.service).plan.empty()) {
     return Concat(result.service == "logcompaction" ? "the logs of " : "",
                   Counted(result.file_groups, "file group"));
@@ -122,7 +122,7 @@ std::string ServiceText(const ServiceResult& result, std::string_view target) {
                   Counted(result.file_groups, "file group"), " at ", result.instant,
                   CountsOf(result), "\n");
   }
-  const std::string object = ObjectOf(result, shown_target);
+  const std::string object = WhatWasServed(result, shown_target);
   if (result.state == "planned") {
     return Concat("Would ", wording.verb, " ", object, CountsOf(result), "\n", WhatWouldGo(result));
   }

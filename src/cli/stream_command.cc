@@ -19,6 +19,7 @@
 #include "cli/stream_arguments.h"
 #include "cli/stream_status.h"
 #include "parka/table.h"
+#include "storage/storage.h"
 
 namespace parka::cli {
 namespace {
@@ -108,9 +109,7 @@ std::optional<size_t> FeederOf(const std::vector<StreamJob>& jobs, size_t job) {
 
 Options StoreOptionsOf(const StreamJob& job) {
   Options options = job.options.options;
-  std::erase_if(options, [](const auto& option) {
-    return !option.first.starts_with("fs.") && !option.first.starts_with("spark.hadoop.fs.");
-  });
+  std::erase_if(options, [](const auto& option) { return !IsStorageOption(option.first); });
   return options;
 }
 

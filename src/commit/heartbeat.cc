@@ -16,7 +16,7 @@ constexpr std::string_view kSignature = "parka ";
 // An object's time is rounded down.
 constexpr std::int64_t kTimeStepMs = 1'000;
 
-std::string PathOf(const std::string& time) { return JoinPath(kHeartbeatDir, time); }
+std::string HeartbeatPath(const std::string& time) { return JoinPath(kHeartbeatDir, time); }
 
 std::int64_t HudiLifeMs(const TableContext& context) {
   return ConcurrencySettings(context.options.writer).hudi_heartbeat_ms;
@@ -24,23 +24,23 @@ std::int64_t HudiLifeMs(const TableContext& context) {
 
 // A writer that died before it wrote its instant may have left one of that time.
 void PutHeartbeat(Storage& storage, const std::string& time, const std::string& content) {
-  if (!storage.Claim(PathOf(time), content)) storage.Put(PathOf(time), content);
+  if (!storage.Claim(HeartbeatPath(time), content)) storage.Put(HeartbeatPath(time), content);
   // Emptied by a power loss, it would pass for that of a live Hudi job.
-  storage.Sync({PathOf(time)});
+  storage.Sync({HeartbeatPath(time)});
 }
 
 }  // namespace
 
 Writer LiveWriterOf(const TableContext& context, const std::string& time) {
   const Storage& storage = *context.storage;
-  const std::optional<FileStatus> status = storage.Stat(PathOf(time));
+  const std::optional<FileStatus> status = storage.Stat(HeartbeatPath(time));
   if (!status || status->is_dir) return Writer::kNone;
   const std::int64_t age_ms = context.clock->NowMs() - status->modified_ms;
   if (status->size == 0) return age_ms < HudiLifeMs(context) ? Writer::kHudi : Writer::kNone;
   if (storage.kind() == StoreKind::kLocal) {
-    return storage.IsLocked(PathOf(time)) ? Writer::kParka : Writer::kNone;
+    return storage.IsLocked(HeartbeatPath(time)) ? Writer::kParka : Writer::kNone;
   }
-  const BufferPtr content = storage.TryRead(PathOf(time));
+  const BufferPtr content = storage.TryRead(HeartbeatPath(time));
   const std::string_view text = content ? std::string_view(*content) : "";
   if (!text.starts_with(kSignature)) return Writer::kNone;
   const std::int64_t life_ms = ParseInt(text.substr(kSignature.size())).value_or(0);
@@ -54,7 +54,7 @@ bool IsAnyWriterLive(const TableContext& context, Writer writer) {
 }
 
 bool HasHeartbeat(const Storage& storage, const std::string& time) {
-  return storage.Stat(PathOf(time)).has_value();
+  return storage.Stat(HeartbeatPath(time)).has_value();
 }
 
 bool HasLiveHudiJob(const TableState& table, const Instant& instant) {
@@ -87,10 +87,12 @@ void SignInstant(const TableContext& context, const std::string& time) {
 }
 
 bool IsSignedByParka(const Storage& storage, const std::string& time) {
-  return storage.Stat(PathOf(time)).value_or(FileStatus()).size > 0;
+  return storage.Stat(HeartbeatPath(time)).value_or(FileStatus()).size > 0;
 }
 
-void RemoveHeartbeat(Storage& storage, const std::string& time) { storage.Remove(PathOf(time)); }
+void RemoveHeartbeat(Storage& storage, const std::string& time) {
+  storage.Remove(HeartbeatPath(time));
+}
 
 void RemoveStaleHeartbeats(const TableState& table) {
   const std::vector<Instant>& instants = table.timeline().instants();
@@ -113,12 +115,12 @@ Heartbeat::Heartbeat(const TableContext& context, const std::string& time) {
   const std::int64_t start_ms = Renewal::NowMs(storage->kind());
   PutHeartbeat(*storage, time, content);
   // Whoever asks about it holds the lock for a moment.
-  while (is_local && !(lock_ = storage->TryLock(PathOf(time), life_ms))) {
+  while (is_local && !(lock_ = storage->TryLock(HeartbeatPath(time), life_ms))) {
     context.CheckInterrupted();
     context.clock->SleepMs(1);
   }
   renewal_.emplace(storage->kind(), start_ms, life_ms, [storage, time, content] {
-    storage->Touch(PathOf(time), content);
+    storage->Touch(HeartbeatPath(time), content);
     return true;
   });
 }

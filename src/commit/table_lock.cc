@@ -30,7 +30,7 @@ constexpr auto kLockNames = std::to_array<LockName>({
 // That of Hudi's StorageBasedLockProvider.
 constexpr const char* kObjectLockPath = ".hoodie/.locks/table_lock.json";
 
-const char* PathOf(const Storage& storage, LockKind kind) {
+const char* LockPath(const Storage& storage, LockKind kind) {
   return kind == LockKind::kTable && storage.kind() == StoreKind::kObjects
              ? kObjectLockPath
              : kLockNames[static_cast<size_t>(kind)].path;
@@ -99,7 +99,7 @@ std::unique_ptr<TableLock> TryLockTable(const TableContext& context, LockKind ki
   Storage& storage = *context.storage;
   const ConcurrencySettings settings(context.options.writer);
   CheckProvider(storage, settings.provider);
-  std::unique_ptr<TableLock> own = storage.TryLock(PathOf(storage, kind), settings.lease_ms);
+  std::unique_ptr<TableLock> own = storage.TryLock(LockPath(storage, kind), settings.lease_ms);
   if (!own) return nullptr;
   std::unique_ptr<TableLock> shared;
   if (kind == LockKind::kTable && storage.kind() != StoreKind::kObjects) {
@@ -110,7 +110,7 @@ std::unique_ptr<TableLock> TryLockTable(const TableContext& context, LockKind ki
 }
 
 bool IsLockHeld(const TableContext& context, LockKind kind) {
-  return !context.holds_locks && context.storage->IsLocked(PathOf(*context.storage, kind));
+  return !context.holds_locks && context.storage->IsLocked(LockPath(*context.storage, kind));
 }
 
 std::unique_ptr<TableLock> LockTable(const TableContext& context, LockKind kind) {

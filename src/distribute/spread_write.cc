@@ -10,6 +10,7 @@
 #include "distribute/write_tasks.h"
 #include "storage/fence.h"
 #include "table/buckets.h"
+#include "table/held_rows.h"
 #include "table/off_path_rows.h"
 #include "table/snapshot_columns.h"
 #include "write/write_rules.h"
@@ -18,17 +19,9 @@ namespace parka {
 namespace {
 
 // The driver knows the input's columns alone.
-class NoRows final : public RowSource {
- public:
-  explicit NoRows(SchemaPtr schema) : schema_(std::move(schema)) {}
-
-  SchemaPtr Open(const SourceHints& /*hints*/) override { return schema_; }
-  std::optional<SourceBatch> Next() override { return std::nullopt; }
-  std::string Name() const override { return "the input"; }
-
- private:
-  const SchemaPtr schema_;
-};
+std::shared_ptr<RowSource> NoRows(SchemaPtr schema) {
+  return DrawRows("the input", std::move(schema), [] { return std::optional<SourceBatch>(); });
+}
 
 // Leaves the transaction, which is then undone. Either the rows change nothing, or the write must
 // begin again for one of these reasons.
@@ -79,9 +72,9 @@ class SpreadWrite {
     // The rows get nulls in a rival's new columns, as if they had been written first.
     const bool fills_columns = FillsMissingColumns(session_.settings(), operation) ||
                                session_.stored().avro_schema() != opened_->avro_schema();
-    NoRows columns(schema_);
+    const auto columns = NoRows(schema_);
     const ConformedSource conformed(
-        columns, HintsOfWrite(session_.turn().context(), session_.stored(), operation),
+        *columns, HintsOfWrite(session_.turn().context(), session_.stored(), operation),
         {PurposeOf(operation), fills_columns});
     session_.UseSchema(BringsWholeRows(operation) ? *conformed.schema()
                                                   : *session_.stored().schema());
@@ -266,8 +259,8 @@ class SpreadWrite {
 Commit WriteOnWorkers(const TableContext& context, const TaskRunner& runner,
                       const SpreadInput& input, const SchemaPtr& schema,
                       const WriteRequest& request) {
-  NoRows columns(schema);
-  return WriteInSession(context, columns, request, [&](WriteSession& session, ConformedSource*) {
+  const auto columns = NoRows(schema);
+  return WriteInSession(context, *columns, request, [&](WriteSession& session, ConformedSource*) {
     return SpreadWrite(session, runner, input, schema, request).Run();
   });
 }

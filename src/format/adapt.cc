@@ -207,16 +207,6 @@ ArrayPtr BytesAsText(const arrow::BinaryArray& stored) {
   return Unwrap(repaired.Finish());
 }
 
-// Hudi widens through decimal text, so that 0.1f becomes 0.1.
-double WidenFloat(float value) {
-  double wide = value;
-  if (std::isfinite(value)) {
-    const std::string text = JavaFloat(value);
-    std::from_chars(text.data(), text.data() + text.size(), wide);
-  }
-  return wide;
-}
-
 template <typename Integer>
 ArrayPtr WidenInteger(const ArrayPtr& stored, const TypePtr& type) {
   const auto as = [&]<typename To>(To) {

@@ -146,7 +146,7 @@ DecimalDigits Divide(Division division, int exponent) {
 }
 
 // A whole number keeps all its digits but those below a quarter of its last place.
-DecimalDigits WholeDigits(std::uint64_t whole, int last_place) {
+DecimalDigits DigitsOfWhole(std::uint64_t whole, int last_place) {
   std::uint64_t step = 1;
   while (last_place > 2 && step * 10 <= std::uint64_t{1} << static_cast<unsigned>(last_place - 2)) {
     step *= 10;
@@ -166,7 +166,7 @@ DecimalDigits DigitsOf(Real value) {
   const int zeros = std::countr_zero(mantissa);
   const std::uint64_t odd = mantissa >> static_cast<unsigned>(zeros);
   const int twos = last_place + zeros;
-  if (twos >= 0 && top < 63) return WholeDigits(static_cast<std::uint64_t>(value), last_place);
+  if (twos >= 0 && top < 63) return DigitsOfWhole(static_cast<std::uint64_t>(value), last_place);
 
   // The tangent of log10 at 1.5, as in Gay's dtoa.
   const double leading = std::scalbn(static_cast<double>(value), -top);

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -178,6 +179,15 @@ ArrayPtr JavaText(const ArrayPtr& values) {
     default:
       Fail(ErrorCode::kUnsupported, "values of type ", *values->type(), " have no text form");
   }
+}
+
+double WidenFloat(float value) {
+  double wide = value;
+  if (std::isfinite(value)) {
+    const std::string text = JavaFloat(value);
+    std::from_chars(text.data(), text.data() + text.size(), wide);
+  }
+  return wide;
 }
 
 }  // namespace parka

@@ -23,4 +23,7 @@ std::string JavaTimestamp(std::int64_t millis_since_epoch);
 ArrayPtr JavaText(const ArrayPtr& values);
 bool HasJavaText(const arrow::DataType& type);
 
+// Hudi widens through decimal text, so that 0.1f becomes 0.1.
+double WidenFloat(float value);
+
 }  // namespace parka

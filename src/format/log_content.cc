@@ -20,7 +20,6 @@
 namespace parka {
 namespace {
 
-constexpr std::uint32_t kContentVersion = 3;
 constexpr std::size_t kCountSize = sizeof(std::uint32_t);
 
 // Records are visited at a stride that the processor cannot foresee, so each would wait for memory.
@@ -77,7 +76,7 @@ BatchPtr DecodeAvroBlock(const arrow::Buffer& content, const std::string& schema
   const PlanPtr plan = CachedPlan(schema_json, &columns);
   ByteCursor in = ByteCursor::Over(std::string_view(content));
   // Versions 1 to 3 share one layout: the number changed for the sake of delete blocks.
-  if (const auto version = in.Big<std::uint32_t>(); version < 1 || version > kContentVersion) {
+  if (const auto version = in.Big<std::uint32_t>(); version < 1 || version > kLogContentVersion) {
     Fail(ErrorCode::kCorrupt, "unknown Avro block version ", version);
   }
   const std::size_t count = in.Big<std::uint32_t>();
@@ -131,7 +130,7 @@ BufferPtr EncodeAvroBlock(const arrow::RecordBatch& rows, const std::string& sch
 
   ByteSink out;
   out.Reserve(total + 1);
-  out.AppendBig(kContentVersion);
+  out.AppendBig(kLogContentVersion);
   out.AppendBig(static_cast<std::uint32_t>(sizes.size()));
   Prefetcher prefetcher(out.data(), total);
   std::array<char*, avro::kChunkSize> chunk{};

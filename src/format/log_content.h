@@ -11,6 +11,9 @@
 
 namespace parka {
 
+// What the content of a data or delete block starts with.
+inline constexpr std::uint32_t kLogContentVersion = 3;
+
 // The columns of an Avro data block that are named in `columns`, in the block's own order and
 // types (avro::ToArrowSchema). Other fields are skipped without being decoded. Thread-safe; the
 // plan for a schema is compiled once and cached. A name that the block lacks matches ignoring case,

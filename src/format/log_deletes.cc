@@ -18,7 +18,6 @@
 namespace parka {
 namespace {
 
-constexpr std::uint32_t kContentVersion = 3;
 constexpr int kWrapperDecimalScale = 15;
 
 // The branches of the ordering value's union.
@@ -92,14 +91,6 @@ bool ReadPresent(ByteCursor& in) {
   const std::int64_t branch = avro::ReadLong(in);
   if (branch != 0 && branch != 1) FailCorrupt("a union has no such branch");
   return branch == 1;
-}
-
-// Hudi widens a stored float through its decimal text, so a delete's value must widen alike.
-double WidenFloat(float value) {
-  const std::string text = JavaFloat(value);
-  double wide = value;
-  std::from_chars(text.data(), text.data() + text.size(), wide);
-  return wide;
 }
 
 // The value for a column that Arrow stores as int32 or int64.
@@ -293,7 +284,7 @@ DeletedKeys DecodeDeleteBlock(const arrow::Buffer& content,
     Fail(ErrorCode::kUnsupported, "the delete block has version ", version,
          ", which Hudi wrote with Kryo before 0.14; compact the table with Hudi first");
   }
-  if (version != kContentVersion) {
+  if (version != kLogContentVersion) {
     Fail(ErrorCode::kCorrupt, "unknown delete block version ", version);
   }
   const std::int64_t length = in.Big<std::int32_t>();
@@ -333,7 +324,7 @@ BufferPtr EncodeDeleteBlock(const DeletedKeys& deletes, std::string_view partiti
   }
 
   ByteSink out;
-  out.AppendBig(kContentVersion);
+  out.AppendBig(kLogContentVersion);
   out.AppendBig<std::uint32_t>(0);  // the payload's length, filled in below
   const std::size_t payload_start = out.size();
   const auto& keys = static_cast<const arrow::StringArray&>(*deletes.keys);

@@ -60,7 +60,7 @@ bool NeedsColumnIds(const TableState& table) {
   return false;
 }
 
-EngineSupport Judge(const Engine& engine, const TableState& table, bool is_orc, bool has_logs) {
+EngineSupport SupportBy(const Engine& engine, const TableState& table, bool is_orc, bool has_logs) {
   const int version = table.config().version();
   if (is_orc && engine.orc == Orc::kRefused) {
     return {engine.name, "none", "it does not read ORC base files"};
@@ -100,7 +100,7 @@ std::vector<EngineSupport> EnginesFor(const TableState& table, bool has_logs) {
   std::vector<EngineSupport> engines;
   for (const Engine& engine : kEngines) {
     if (is_orc && engine.orc == Orc::kUnknown) continue;
-    engines.push_back(Judge(engine, table, is_orc, has_logs));
+    engines.push_back(SupportBy(engine, table, is_orc, has_logs));
   }
   return engines;
 }

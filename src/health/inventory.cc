@@ -6,12 +6,11 @@
 
 #include "base/text.h"
 #include "health/findings.h"
+#include "storage/storage.h"
 #include "table/file_names.h"
 
 namespace parka {
 namespace {
-
-constexpr int kFolderDepthMax = 64;
 
 bool IsLink(const Storage& storage, const std::string& path) {
   std::error_code absent;

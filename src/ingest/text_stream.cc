@@ -70,7 +70,7 @@ void ForEachBlock(const UserFile& file, const Visit& visit) {
     more = stream.Extend();
     std::string_view text = stream.window();
     for (int held = 0; more && held < 4 && !text.empty(); ++held) {
-      const bool continues = (static_cast<unsigned char>(text.back()) & 0xC0U) == 0x80;
+      const bool continues = IsContinuation(text.back());
       if (IsAscii(text.back()) && text.back() != '\r') break;
       text.remove_suffix(1);
       if (!continues) break;

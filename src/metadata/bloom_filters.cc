@@ -44,7 +44,7 @@ std::optional<BloomFilter> ReadableFilter(const BloomRecord& record) {
 }
 
 // Hudi fails on a base file without a record, so even an empty file gets one.
-class Keeper final : public IndexKeeper {
+class KeeperOfBloomFilters final : public IndexKeeper {
  public:
   void Apply(const IndexDefinition& /*index*/, const TableChange& change,
              EntrySink& sink) const override {
@@ -124,7 +124,7 @@ std::string BloomKey(const std::string& partition, const std::string& name) {
 }
 
 const IndexKeeper& BloomFiltersKeeper() {
-  static const Keeper kKeeper;
+  static const KeeperOfBloomFilters kKeeper;
   return kKeeper;
 }
 

@@ -169,7 +169,7 @@ class FileRecorder {
   std::map<FileGroupId, ColumnSummaries> slice_summaries_;
 };
 
-class Keeper final : public IndexKeeper {
+class KeeperOfColumnStats final : public IndexKeeper {
  public:
   IndexDefinition Define(IndexDefinition index, const Snapshot& after, bool is_new) const override {
     // A build that catches up keeps the columns that it began with.
@@ -202,7 +202,7 @@ class Keeper final : public IndexKeeper {
 }  // namespace
 
 const IndexKeeper& ColumnStatsKeeper() {
-  static const Keeper kKeeper;
+  static const KeeperOfColumnStats kKeeper;
   return kKeeper;
 }
 

@@ -40,7 +40,7 @@ FileList CommittedFilesIn(const Snapshot& snapshot, const std::string& partition
   return list;
 }
 
-class Keeper final : public IndexKeeper {
+class KeeperOfFiles final : public IndexKeeper {
  public:
   void Apply(const IndexDefinition& /*index*/, const TableChange& change,
              EntrySink& sink) const override {
@@ -109,7 +109,7 @@ class Keeper final : public IndexKeeper {
 }  // namespace
 
 const IndexKeeper& FilesKeeper() {
-  static const Keeper keeper;
+  static const KeeperOfFiles keeper;
   return keeper;
 }
 

@@ -189,7 +189,7 @@ std::vector<Touched> TouchedPartitions(const TableChange& change, bool with_all_
   return partitions;
 }
 
-class Keeper final : public IndexKeeper {
+class KeeperOfPartitionStats final : public IndexKeeper {
  public:
   IndexDefinition Define(IndexDefinition index, const Snapshot& after, bool is_new) const override {
     const TableState& table = after.table();
@@ -248,7 +248,7 @@ class Keeper final : public IndexKeeper {
 }  // namespace
 
 const IndexKeeper& PartitionStatsKeeper() {
-  static const Keeper kKeeper;
+  static const KeeperOfPartitionStats kKeeper;
   return kKeeper;
 }
 

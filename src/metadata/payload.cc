@@ -70,7 +70,7 @@ class Value {
   const Type& type_;
 };
 
-Payload ReadFiles(const Value& map) {
+Payload ReadFileList(const Value& map) {
   FileList list;
   map.MapEntries([&](std::string_view file, const Value& info) {
     std::int64_t size = 0;
@@ -228,7 +228,7 @@ Payload PayloadCodec::Decode(std::string_view value) const {
     if (name == "type") {
       type = field.Integer();
     } else if (name == "filesystemMetadata") {
-      payload = ReadFiles(field);
+      payload = ReadFileList(field);
     } else if (name == "BloomFilterMetadata") {
       payload = ReadUnlessDeleted<BloomRecord>(field, ReadBloomField);
     } else if (name == "ColumnStatsMetadata") {

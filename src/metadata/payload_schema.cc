@@ -9,7 +9,7 @@ namespace parka {
 namespace {
 
 constexpr const char* kText = R"({"type":"string","avro.java.string":"String"})";
-constexpr const char* kBoolean = R"("boolean")";
+constexpr const char* kBooleanJson = R"("boolean")";
 constexpr const char* kInt = R"("int")";
 constexpr const char* kLong = R"("long")";
 
@@ -23,7 +23,7 @@ std::string Optional(const std::string& name, const std::string& types) {
   return Field(name, Concat(R"(["null",)", types, "]"), "null");
 }
 
-std::string Record(const std::string& name, const std::vector<std::string>& fields) {
+std::string RecordJson(const std::string& name, const std::vector<std::string>& fields) {
   return Concat(R"({"type":"record","name":")", name,
                 R"(","namespace":"org.apache.hudi.avro.model","fields":[)", Join(fields, ","),
                 "]}");
@@ -34,7 +34,7 @@ std::pair<std::string, std::string> Wrappers(bool with_array) {
   std::vector<std::string> defined;
   std::vector<std::string> named;
   for (const auto& [name, type] : std::vector<std::pair<std::string, std::string>>{
-           {"Boolean", kBoolean},
+           {"Boolean", kBooleanJson},
            {"Int", kInt},
            {"Long", kLong},
            {"Float", R"("float")"},
@@ -46,12 +46,12 @@ std::pair<std::string, std::string> Wrappers(bool with_array) {
            {"TimeMicros", R"({"type":"long","logicalType":"time-micros"})"},
            {"TimestampMicros", kLong},
            {"LocalDate", kInt}}) {
-    defined.push_back(Record(name + "Wrapper", {Field("value", type)}));
+    defined.push_back(RecordJson(name + "Wrapper", {Field("value", type)}));
     named.push_back(Concat('"', name, "Wrapper\""));
   }
   if (with_array) {
     const std::string array = Concat(R"({"type":"array","items":["null",)", Join(named, ","), "]}");
-    defined.push_back(Record("ArrayWrapper", {Optional("wrappedValues", array)}));
+    defined.push_back(RecordJson("ArrayWrapper", {Optional("wrappedValues", array)}));
     named.emplace_back(R"("ArrayWrapper")");
   }
   return {Join(defined, ","), Join(named, ",")};
@@ -60,33 +60,33 @@ std::pair<std::string, std::string> Wrappers(bool with_array) {
 std::string ColumnStats(bool with_types) {
   const auto [defined, named] = Wrappers(with_types);
   std::vector<std::string> fields = {
-      Optional("fileName", kText),   Optional("columnName", kText),
-      Optional("minValue", defined), Optional("maxValue", named),
-      Optional("valueCount", kLong), Optional("nullCount", kLong),
-      Optional("totalSize", kLong),  Optional("totalUncompressedSize", kLong),
-      Field("isDeleted", kBoolean),  Field("isTightBound", kBoolean, "false")};
+      Optional("fileName", kText),      Optional("columnName", kText),
+      Optional("minValue", defined),    Optional("maxValue", named),
+      Optional("valueCount", kLong),    Optional("nullCount", kLong),
+      Optional("totalSize", kLong),     Optional("totalUncompressedSize", kLong),
+      Field("isDeleted", kBooleanJson), Field("isTightBound", kBooleanJson, "false")};
   if (with_types) {
     fields.push_back(Optional(
-        "valueType", Record("HoodieValueTypeInfo",
-                            {Field("typeOrdinal", kInt), Optional("additionalInfo", kText)})));
+        "valueType", RecordJson("HoodieValueTypeInfo",
+                                {Field("typeOrdinal", kInt), Optional("additionalInfo", kText)})));
   }
-  return Record("HoodieMetadataColumnStats", fields);
+  return RecordJson("HoodieMetadataColumnStats", fields);
 }
 
 }  // namespace
 
 std::string PayloadSchema(int table_version) {
-  const std::string is_deleted = Field("isDeleted", kBoolean);
-  const std::string file = Record("HoodieMetadataFileInfo", {Field("size", kLong), is_deleted});
+  const std::string is_deleted = Field("isDeleted", kBooleanJson);
+  const std::string file = RecordJson("HoodieMetadataFileInfo", {Field("size", kLong), is_deleted});
   const std::string bloom =
-      Record("HoodieMetadataBloomFilter", {Field("type", kText), Field("timestamp", kText),
-                                           Field("bloomFilter", R"("bytes")"), is_deleted});
-  const std::string location = Record(
+      RecordJson("HoodieMetadataBloomFilter", {Field("type", kText), Field("timestamp", kText),
+                                               Field("bloomFilter", R"("bytes")"), is_deleted});
+  const std::string location = RecordJson(
       "HoodieRecordIndexInfo", {Optional("partitionName", kText), Optional("fileIdHighBits", kLong),
                                 Optional("fileIdLowBits", kLong), Optional("fileIndex", kInt),
                                 Optional("fileId", kText), Optional("instantTime", kLong),
                                 Field("fileIdEncoding", kInt, "0"), Optional("position", kLong)});
-  return Record(
+  return RecordJson(
       "HoodieMetadataRecord",
       {Field("key", kText), Field("type", kInt),
        Field("filesystemMetadata", Concat(R"(["null",{"type":"map","values":)", file,
@@ -94,7 +94,7 @@ std::string PayloadSchema(int table_version) {
        Optional("BloomFilterMetadata", bloom),
        Optional("ColumnStatsMetadata", ColumnStats(table_version >= 9)),
        Optional("recordIndexMetadata", location),
-       Optional("SecondaryIndexMetadata", Record("HoodieSecondaryIndexInfo", {is_deleted}))});
+       Optional("SecondaryIndexMetadata", RecordJson("HoodieSecondaryIndexInfo", {is_deleted}))});
 }
 
 }  // namespace parka

@@ -18,11 +18,11 @@ namespace {
 // More combinations of several fields' values than this reach nearly every bucket.
 constexpr std::int64_t kCombinationsMax = 100'000;
 
-using Keys = std::vector<std::string>;
+using KeyList = std::vector<std::string>;
 
-Keys TextsOf(const ArrayPtr& array) {
+KeyList TextsOf(const ArrayPtr& array) {
   const auto& texts = static_cast<const arrow::StringArray&>(*array);
-  Keys keys;
+  KeyList keys;
   for (std::int64_t i = 0; i < texts.length(); ++i) keys.emplace_back(texts.GetView(i));
   return keys;
 }
@@ -34,14 +34,14 @@ bool HasOneSpelling(const arrow::DataType& type) {
 }
 
 // The texts that a key field stands for in the hash of a row that passes, if the filter says.
-std::optional<Keys> TextsOfField(const ScanPlan& plan, const std::string& name, bool is_hashed) {
+std::optional<KeyList> TextsOfField(const ScanPlan& plan, const std::string& name, bool is_hashed) {
   const Snapshot& snapshot = *plan.snapshot;
   if (!is_hashed) {
     // Hudi 0.x hashes whatever follows a comma, in any field.
     const FieldPtr field = FindField(*snapshot.schema(), name);
     const bool may_count = !field || (field->type()->id() == arrow::Type::STRING &&
                                       !HasOnlyHudi1Parsing(snapshot.table()));
-    if (!may_count) return Keys{"0"};
+    if (!may_count) return KeyList{"0"};
   }
   const FieldPtr field = snapshot.schema()->GetFieldByName(name);
   if (!field || !HasOneSpelling(*field->type())) return std::nullopt;
@@ -50,19 +50,19 @@ std::optional<Keys> TextsOfField(const ScanPlan& plan, const std::string& name, 
   return TextsOf(KeyFieldText(values, /*timestamps_as_text=*/false));
 }
 
-// Keys with the hashes of all rows that pass.
-std::optional<Keys> KeysFromFields(const ScanPlan& plan) {
+// KeyList with the hashes of all rows that pass.
+std::optional<KeyList> KeysFromFields(const ScanPlan& plan) {
   const std::vector<std::string>& fields = plan.snapshot->keys().key_fields();
   const std::vector<std::string> hashed =
       HashFields(plan.snapshot->table().index_settings(), fields);
-  Keys named = {""};
-  Keys bare;
+  KeyList named = {""};
+  KeyList bare;
   for (const std::string& field : fields) {
-    std::optional<Keys> texts = TextsOfField(plan, field, std::ranges::count(hashed, field) > 0);
+    std::optional<KeyList> texts = TextsOfField(plan, field, std::ranges::count(hashed, field) > 0);
     if (!texts || (named.size() > 1 && std::ssize(named) * std::ssize(*texts) > kCombinationsMax)) {
       return std::nullopt;
     }
-    Keys longer;
+    KeyList longer;
     for (const std::string& start : named) {
       for (const std::string& text : *texts) {
         std::string& key = longer.emplace_back(start);
@@ -79,8 +79,8 @@ std::optional<Keys> KeysFromFields(const ScanPlan& plan) {
   return bare;
 }
 
-std::optional<Keys> KeysThatMayPass(const ScanPlan& plan) {
-  if (std::optional<Keys> keys = KeysFromFields(plan)) return keys;
+std::optional<KeyList> KeysThatMayPass(const ScanPlan& plan) {
+  if (std::optional<KeyList> keys = KeysFromFields(plan)) return keys;
   const Snapshot& snapshot = *plan.snapshot;
   // Those of an integer column are compared as numbers, whatever their spelling.
   if (plan.record_keys && !snapshot.keys().IntegerKeyColumn()) return TextsOf(plan.record_keys);
@@ -89,7 +89,7 @@ std::optional<Keys> KeysThatMayPass(const ScanPlan& plan) {
   return required ? std::optional(TextsOf(required)) : std::nullopt;
 }
 
-std::vector<std::int64_t> HashesOf(const Snapshot& snapshot, BucketKind kind, const Keys& keys) {
+std::vector<std::int64_t> HashesOf(const Snapshot& snapshot, BucketKind kind, const KeyList& keys) {
   BucketHasher hasher = HasherOf(snapshot, kind);
   const bool has_one_parsing = HasOnlyHudi1Parsing(snapshot.table());
   std::vector<std::int64_t> hashes;
@@ -130,7 +130,7 @@ void SkipSlicesByBucket(ScanPlan& plan) {
   const Snapshot& snapshot = *plan.snapshot;
   if (!snapshot.table().index_settings().is_bucketed() || plan.slices.empty()) return;
   if (!snapshot.keys().refusal().empty() || !BucketRefusal(snapshot).empty()) return;
-  const std::optional<Keys> keys = KeysThatMayPass(plan);
+  const std::optional<KeyList> keys = KeysThatMayPass(plan);
   if (!keys) return;
 
   const BucketKind kind = BucketKindOf(snapshot);

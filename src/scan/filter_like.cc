@@ -15,8 +15,6 @@ namespace {
 
 constexpr size_t kNoMatch = std::string_view::npos;
 
-bool IsContinuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80; }
-
 size_t CountCharacters(std::string_view text) {
   return text.size() - static_cast<size_t>(std::ranges::count_if(text, IsContinuation));
 }

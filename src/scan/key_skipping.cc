@@ -63,8 +63,8 @@ bool KnowsEncoding(const Snapshot& snapshot) {
 }
 
 // Every combination of one value from each of `choices`, except the one that is no key.
-BatchPtr Combine(const arrow::FieldVector& fields, const arrow::ArrayVector& choices,
-                 std::int64_t combinations) {
+BatchPtr CombineChoices(const arrow::FieldVector& fields, const arrow::ArrayVector& choices,
+                        std::int64_t combinations) {
   std::vector<std::vector<std::int32_t>> picks(choices.size());
   for (std::int64_t combination = 0; combination < combinations; ++combination) {
     std::int64_t rest = combination;
@@ -101,7 +101,7 @@ Keys KeysOfPinnedColumns(const ScanPlan& plan) {
     has_instant = has_instant || IsInstant(*fields.back()->type());
   }
   if (has_instant && !KnowsEncoding(snapshot)) return std::nullopt;
-  return RecordKeysOf(snapshot, *Combine(fields, choices, combinations));
+  return RecordKeysOf(snapshot, *CombineChoices(fields, choices, combinations));
 }
 
 Keys KeysOfLookup(const ScanPlan& plan) {

@@ -136,7 +136,7 @@ void RepeatClean(const TableState& table, Publisher& publisher, const CleanSumma
   publisher.Publish(publisher.Completed(clean), FormatCleanMetadata(clean.time, plan));
 }
 
-void Execute(const TablePtr& table, const ArchivalPlan& plan) {
+void ExecuteArchival(const TablePtr& table, const ArchivalPlan& plan) {
   Storage& storage = table->storage();
   Publisher publisher(table);
   for (const std::string& time : plan.failed_writes) {
@@ -174,7 +174,7 @@ ServiceResult Archive(const TableContext& context, const ArchiveOptions& options
   for (const Instant& file : files) {
     CountDeletion(table->storage(), table->timeline().layout().PathOf(file), result);
   }
-  if (!options.dry_run) Execute(table, plan);
+  if (!options.dry_run) ExecuteArchival(table, plan);
   return result;
 }
 

@@ -118,7 +118,7 @@ bool IsUsable(const TablePtr& table) {
   }
 }
 
-IndexInfo Describe(const TableState& table, const IndexDefinition& index, bool is_usable) {
+IndexInfo DescribeIndex(const TableState& table, const IndexDefinition& index, bool is_usable) {
   IndexInfo info{.name = index.name,
                  .type = TypeOf(index),
                  .columns = index.columns,
@@ -177,7 +177,7 @@ IndexInfo CreateIndex(const TableContext& context, const IndexSpec& spec) {
     }
     if (const IndexDefinition* existing = table.indexes().Find(asked.name)) {
       CheckSame(*existing, asked);
-      return Describe(table, *existing, /*is_usable=*/true);
+      return DescribeIndex(table, *existing, /*is_usable=*/true);
     }
     // Nothing is built for an index that the table cannot have.
     KeeperOf(asked.kind).Define(asked, *latest, /*is_new=*/true);
@@ -221,7 +221,7 @@ std::vector<IndexInfo> ListIndexes(const TablePtr& table) {
   const bool is_usable = IsUsable(table);
   std::vector<IndexInfo> infos;
   for (const IndexDefinition& index : table->indexes().indexes) {
-    infos.push_back(Describe(*table, index, is_usable));
+    infos.push_back(DescribeIndex(*table, index, is_usable));
   }
   return infos;
 }

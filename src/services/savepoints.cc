@@ -49,7 +49,7 @@ void CheckNoRestore(const TableState& table) {
   }
 }
 
-Savepoint Describe(const Timeline& timeline, const Instant& instant) {
+Savepoint DescribeSavepoint(const Timeline& timeline, const Instant& instant) {
   Savepoint savepoint = timeline.Parse(instant, ParseSavepoint);
   savepoint.instant = instant.time;
   return savepoint;
@@ -75,7 +75,7 @@ Savepoint CreateSavepoint(const TableContext& context, const std::string& instan
   CheckNoRestore(*table);
   const Instant commit = FindCommit(*table, instant);
   const std::optional<Instant> existing = FindSavepoint(timeline, commit.time);
-  if (existing && existing->completed()) return Describe(timeline, *existing);
+  if (existing && existing->completed()) return DescribeSavepoint(timeline, *existing);
   if (timeline.layout().has_completion_times && !FindTimelineZone(*table)) {
     RefuseWrite(*table,
                 "the zone of its timeline is unknown; give it in the option parka.timeline.zone");
@@ -103,7 +103,7 @@ Savepoint CreateSavepoint(const TableContext& context, const std::string& instan
 std::vector<Savepoint> ListSavepoints(const TableState& table) {
   std::vector<Savepoint> savepoints;
   for (const Instant& instant : table.timeline().OfAction(Action::kSavepoint)) {
-    if (instant.completed()) savepoints.push_back(Describe(table.timeline(), instant));
+    if (instant.completed()) savepoints.push_back(DescribeSavepoint(table.timeline(), instant));
   }
   return savepoints;
 }

@@ -155,7 +155,7 @@ void CheckRecordIndexRebuilds(const Snapshot& latest, int version) {
                 "mend that, or run `parka index drop TABLE record_index`");
 }
 
-void Execute(const TableContext& context, int version, ServiceResult& result) {
+void ExecuteVersionChange(const TableContext& context, int version, ServiceResult& result) {
   // A refusal comes before the first change.
   const Snapshot found(TableState::Load(context));
   CheckNoLiveHudiJob(found.table());
@@ -187,7 +187,7 @@ void Execute(const TableContext& context, int version, ServiceResult& result) {
   OpenForWriting(converted);
 }
 
-void Preview(const TableContext& context, int version, ServiceResult& result) {
+void PreviewVersionChange(const TableContext& context, int version, ServiceResult& result) {
   const SnapshotPtr latest = OpenForWriting(context, /*dry_run=*/true);
   const VersionPlan plan = PlanVersion(*latest, version);
   CheckRecordIndexRebuilds(*latest, version);
@@ -214,7 +214,8 @@ ServiceResult ChangeVersion(const TableContext& given, int version, bool upgrade
   const bool stopped = HasSpareTimeline(storage);
   if (stopped || version != present) result.state = dry_run ? kPlanned : kDone;
   if (stopped && !dry_run) RemoveSpareTimeline(storage);
-  if (version != present) (dry_run ? Preview : Execute)(context, version, result);
+  if (version != present)
+    (dry_run ? PreviewVersionChange : ExecuteVersionChange)(context, version, result);
   return result;
 }
 

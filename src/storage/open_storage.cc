@@ -46,7 +46,9 @@ std::string LocalFolder(const std::string& location) {
 
 }  // namespace
 
-bool IsStorageOption(std::string_view name) { return name.starts_with("fs."); }
+bool IsStorageOption(std::string_view name) {
+  return name.starts_with("fs.") || name.starts_with("spark.hadoop.fs.");
+}
 
 std::shared_ptr<Storage> OpenStorage(const std::string& location, const StorageOptions& options) {
   if (const std::string scheme = SchemeOf(location); !scheme.empty()) {

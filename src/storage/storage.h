@@ -16,6 +16,9 @@
 
 namespace parka {
 
+// How deep a walk of a table's folders goes, so that a loop of links ends.
+inline constexpr int kFolderDepthMax = 64;
+
 using InputFile = std::shared_ptr<arrow::io::RandomAccessFile>;
 
 struct FileStatus {
@@ -61,6 +64,7 @@ class TableLock {
 
 // Settings of remote stores, credentials among them. No value may be shown or stored.
 using StorageOptions = std::map<std::string, std::string>;
+// In Hadoop's spelling, or in that of spark-defaults.conf.
 bool IsStorageOption(std::string_view name);
 
 // Paths are relative to the table, with `/` between names; "" is the table's own folder. Missing

@@ -14,8 +14,6 @@
 namespace parka {
 namespace {
 
-using avro::Kind;
-
 void AppendLong(std::int64_t value, std::string& out) {
   std::array<char, 10> bytes{};
   out.append(bytes.data(), avro::PutLong(value, bytes.data()));
@@ -47,43 +45,43 @@ Json DefaultOf(const avro::Field& field) { return Json::parse(field.attributes.G
 // Throws Json::exception for a value of another type.
 void Encode(const avro::Type& type, const Json& value, std::string& out) {
   switch (type.kind) {
-    case Kind::kNull:
+    case avro::Kind::kNull:
       return;
-    case Kind::kBoolean:
+    case avro::Kind::kBoolean:
       return AppendRaw<bool>(value, out);
-    case Kind::kInt:
-    case Kind::kLong:
+    case avro::Kind::kInt:
+    case avro::Kind::kLong:
       return AppendLong(value.get<std::int64_t>(), out);
-    case Kind::kFloat:
+    case avro::Kind::kFloat:
       return AppendRaw<float>(value, out);
-    case Kind::kDouble:
+    case avro::Kind::kDouble:
       return AppendRaw<double>(value, out);
-    case Kind::kString:
+    case avro::Kind::kString:
       return AppendSized(value, out);
-    case Kind::kBytes:
+    case avro::Kind::kBytes:
       return AppendSized(BytesOf(value), out);
-    case Kind::kFixed:
+    case avro::Kind::kFixed:
       out += BytesOf(value);
       return;
-    case Kind::kEnum:
+    case avro::Kind::kEnum:
       return AppendLong(
           std::ranges::find(type.symbols, value.get<std::string>()) - type.symbols.begin(), out);
-    case Kind::kRecord:
+    case avro::Kind::kRecord:
       for (const avro::Field& field : type.fields)
         Encode(*field.type, value.contains(field.name) ? value[field.name] : DefaultOf(field), out);
       return;
-    case Kind::kArray:
-    case Kind::kMap:
+    case avro::Kind::kArray:
+    case avro::Kind::kMap:
       if (!value.empty()) AppendLong(std::ssize(value), out);
       for (const auto& item : value.items()) {
-        if (type.kind == Kind::kMap) AppendSized(item.key(), out);
+        if (type.kind == avro::Kind::kMap) AppendSized(item.key(), out);
         Encode(*type.item, item.value(), out);
       }
       return AppendLong(0, out);
-    case Kind::kUnion:
+    case avro::Kind::kUnion:
       // Tables hold only unions of one type with null.
       for (size_t i = 0; i < type.branches.size(); ++i) {
-        if ((type.branches[i]->kind == Kind::kNull) != value.is_null()) continue;
+        if ((type.branches[i]->kind == avro::Kind::kNull) != value.is_null()) continue;
         AppendLong(static_cast<std::int64_t>(i), out);
         return Encode(*type.branches[i], value, out);
       }

@@ -18,7 +18,7 @@
 namespace parka {
 namespace {
 
-constexpr std::int64_t kDefaultRows = 200'000;
+constexpr std::int64_t kDefaultQueryRows = 200'000;
 constexpr std::int64_t kRowsMax = 10'000'000;
 // Set in the mark of a row that was read and has since changed, so that it can change back.
 constexpr std::uint64_t kGone = 1;
@@ -57,7 +57,7 @@ class DatabaseSource final : public Source {
  public:
   explicit DatabaseSource(const SourceContext& context)
       : settings_(context.settings),
-        rows_max_(std::min(settings_.batch_rows.value_or(kDefaultRows), kRowsMax)),
+        rows_max_(std::min(settings_.batch_rows.value_or(kDefaultQueryRows), kRowsMax)),
         bytes_max_(settings_.batch_bytes.value_or(context.memory_bytes / 8)) {
     DatabaseTable table = Connect();
     const std::string& start = context.resume.start;

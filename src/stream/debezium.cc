@@ -252,16 +252,16 @@ BatchPtr FlattenAvroEvents(const MessagesPtr& messages, const BatchPtr& envelope
 }
 
 std::vector<std::vector<BatchPtr>> DecodeJsonEvents(const MessagesPtr& messages,
-                                                    const std::vector<Payload>& payloads,
+                                                    const std::vector<MessageBody>& payloads,
                                                     const SourceHints& hints) {
   std::deque<std::string> flat;
   struct Group {
     std::optional<EventSchema> schema;
-    std::array<std::vector<Payload>, 2> events;  // with decimals in base64, and as numbers
+    std::array<std::vector<MessageBody>, 2> events;  // with decimals in base64, and as numbers
   };
   std::map<std::string, Group> by_schema;
   JsonTape tape;
-  for (const Payload& payload : payloads) {
+  for (const MessageBody& payload : payloads) {
     if (const auto error = tape.Parse(payload.bytes)) {
       RejectMessage(*messages, payload.message, "invalid JSON: " + error->message, hints);
       continue;
@@ -297,7 +297,7 @@ std::vector<std::vector<BatchPtr>> DecodeJsonEvents(const MessagesPtr& messages,
     SourceHints plain = hints;
     plain.table_schema = group.schema->plain;
     plain.null_for_missing_columns = true;
-    for (const std::vector<Payload>& events : group.events) {
+    for (const std::vector<MessageBody>& events : group.events) {
       for (BatchPtr& rows : groups.emplace_back(DecodeJson(messages, events, {}, plain)))
         rows = WithTypes(messages, rows, group.schema->types, hints);
       for (auto& [name, type] : group.schema->types)

@@ -19,7 +19,7 @@ BatchPtr FlattenAvroEvents(const MessagesPtr& messages, const BatchPtr& envelope
 
 // A group of batches for each schema that the events carry, and one for those without.
 std::vector<std::vector<BatchPtr>> DecodeJsonEvents(const MessagesPtr& messages,
-                                                    const std::vector<Payload>& payloads,
+                                                    const std::vector<MessageBody>& payloads,
                                                     const SourceHints& hints);
 
 }  // namespace parka

@@ -10,9 +10,9 @@
 #include "format/avro/plan.h"
 #include "ingest/bad_rows.h"
 #include "stream/avro_defaults.h"
-#include "stream/held_rows.h"
 #include "stream/text_file.h"
 #include "table/column_names.h"
+#include "table/held_rows.h"
 #include "table/value_cast.h"
 
 namespace parka {

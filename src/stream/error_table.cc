@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "format/hashes.h"
 #include "parka/table.h"
-#include "stream/held_rows.h"
+#include "table/held_rows.h"
 
 namespace parka {
 namespace {

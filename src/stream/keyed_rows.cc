@@ -8,7 +8,8 @@
 #include "api/handles.h"
 #include "format/adapt.h"
 #include "format/meta_columns.h"
-#include "stream/held_rows.h"
+#include "stream/scan_rows.h"
+#include "table/held_rows.h"
 
 namespace parka {
 namespace {

@@ -17,9 +17,9 @@
 #include "base/text.h"
 #include "format/meta_columns.h"
 #include "stream/debezium.h"
-#include "stream/held_rows.h"
 #include "stream/text_file.h"
 #include "table/column_names.h"
+#include "table/held_rows.h"
 #include "table/json_tape.h"
 #include "table/value_cast.h"
 
@@ -188,10 +188,10 @@ void FillDefaults(BatchPtr& rows, const arrow::RecordBatch& defaults, const Lack
 }
 
 void FillJsonDefaults(std::vector<BatchPtr>& batches, const arrow::RecordBatch& defaults,
-                      const std::vector<Payload>& objects) {
+                      const std::vector<MessageBody>& objects) {
   JsonTape tape;
   const auto lacks = [&](std::int64_t message, const std::string& name) {
-    tape.Parse(std::ranges::lower_bound(objects, message, {}, &Payload::message)->bytes);
+    tape.Parse(std::ranges::lower_bound(objects, message, {}, &MessageBody::message)->bytes);
     const std::string wanted = NameKey(name);
     for (size_t key = 1; key < tape.End(0); key = tape.End(key + 1)) {
       if (NameKey(tape.Text(key)) == wanted) return false;
@@ -265,12 +265,12 @@ bool MessageDecoder::IsFramedJson(std::string_view bytes) {
 }
 
 std::vector<std::vector<BatchPtr>> MessageDecoder::DecodeFramed(
-    const MessagesPtr& messages, const std::vector<Payload>& payloads, const SourceHints& hints,
+    const MessagesPtr& messages, const std::vector<MessageBody>& payloads, const SourceHints& hints,
     bool are_keys) {
   // The registry may have gained it by the next batch.
   std::erase_if(schemas_, [](const auto& entry) { return !entry.second.plan; });
-  std::map<std::uint32_t, std::vector<Payload>> by_id;
-  for (const Payload& payload : payloads) {
+  std::map<std::uint32_t, std::vector<MessageBody>> by_id;
+  for (const MessageBody& payload : payloads) {
     if (IsFramed(payload.bytes)) {
       by_id[SchemaIdOf(payload.bytes)].push_back(
           {payload.message, payload.bytes.substr(kFrameBytes)});
@@ -284,7 +284,7 @@ std::vector<std::vector<BatchPtr>> MessageDecoder::DecodeFramed(
     if (!known.plan || (known.is_scalar && !are_keys)) {
       const std::string fault =
           known.plan ? Concat("schema ", id, " is not a record") : known.fault;
-      for (const Payload& body : bodies) RejectMessage(*messages, body.message, fault, hints);
+      for (const MessageBody& body : bodies) RejectMessage(*messages, body.message, fault, hints);
       continue;
     }
     std::vector<BatchPtr>& group =
@@ -303,7 +303,7 @@ std::vector<std::vector<BatchPtr>> MessageDecoder::DecodeFramed(
 
 std::vector<BatchPtr> MessageDecoder::DecodeValues(const MessagesPtr& messages,
                                                    const SourceHints& hints) {
-  std::vector<Payload> values;
+  std::vector<MessageBody> values;
   values.reserve(messages->size());
   for (std::int64_t i = 0; i < messages->size(); ++i) {
     if (!(*messages)[i].is_tombstone()) values.push_back({i, (*messages)[i].value});
@@ -320,7 +320,7 @@ std::vector<BatchPtr> MessageDecoder::DecodeValues(const MessagesPtr& messages,
   if (settings_.files.format == "avro")
     return JoinInOrder(messages, DecodeFramed(messages, values, hints, /*are_keys=*/false), hints);
   // The registry's serializer for JSON frames it too.
-  for (Payload& value : values) {
+  for (MessageBody& value : values) {
     if (registry_ && IsFramed(value.bytes)) value.bytes.remove_prefix(kFrameBytes);
   }
   if (settings_.debezium)
@@ -331,12 +331,12 @@ std::vector<BatchPtr> MessageDecoder::DecodeValues(const MessagesPtr& messages,
 }
 
 std::vector<BatchPtr> MessageDecoder::DecodeKeys(const MessagesPtr& messages,
-                                                 const std::vector<Payload>& keys,
+                                                 const std::vector<MessageBody>& keys,
                                                  const SourceHints& hints) {
-  std::vector<Payload> framed;
-  std::vector<Payload> objects;
+  std::vector<MessageBody> framed;
+  std::vector<MessageBody> objects;
   std::deque<std::string> texts;
-  for (Payload key : keys) {
+  for (MessageBody key : keys) {
     if (IsFramedJson(key.bytes)) key.bytes.remove_prefix(kFrameBytes);
     if (registry_ && IsFramed(key.bytes)) {
       framed.push_back(key);
@@ -364,7 +364,7 @@ Fetched::Changes MessageDecoder::Decode(const MessagesPtr& messages, const Sourc
   if (deletes && settings_.debezium) {
     for (BatchPtr& batch : rows) SplitOffDeletes(all, batch, deleted);
   } else if (!settings_.debezium) {
-    std::vector<Payload> keys;
+    std::vector<MessageBody> keys;
     for (std::int64_t i = 0; i < all.size(); ++i) {
       if (all[i].is_tombstone() && all[i].has_key()) keys.push_back({i, all[i].key});
     }

@@ -33,11 +33,11 @@ class MessageDecoder {
   const Known& SchemaOf(std::uint32_t id);
   bool IsFramedJson(std::string_view bytes);
   std::vector<std::vector<BatchPtr>> DecodeFramed(const MessagesPtr& messages,
-                                                  const std::vector<Payload>& payloads,
+                                                  const std::vector<MessageBody>& payloads,
                                                   const SourceHints& hints, bool are_keys);
   std::vector<BatchPtr> DecodeValues(const MessagesPtr& messages, const SourceHints& hints);
-  std::vector<BatchPtr> DecodeKeys(const MessagesPtr& messages, const std::vector<Payload>& keys,
-                                   const SourceHints& hints);
+  std::vector<BatchPtr> DecodeKeys(const MessagesPtr& messages,
+                                   const std::vector<MessageBody>& keys, const SourceHints& hints);
 
   const StreamSettings& settings_;
   std::optional<SchemaRegistry> registry_;

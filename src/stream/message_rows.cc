@@ -22,7 +22,7 @@ constexpr size_t kRowsAtOnce = 16'384;
 
 class PayloadObjects final : public JsonObjects {
  public:
-  PayloadObjects(const Messages& messages, std::span<const Payload> payloads,
+  PayloadObjects(const Messages& messages, std::span<const MessageBody> payloads,
                  const SourceHints& hints)
       : messages_(messages), rest_(payloads), hints_(hints) {}
 
@@ -50,9 +50,9 @@ class PayloadObjects final : public JsonObjects {
 
  private:
   const Messages& messages_;
-  std::span<const Payload> rest_;
+  std::span<const MessageBody> rest_;
   const SourceHints& hints_;
-  Payload current_{};
+  MessageBody current_{};
   JsonTape tape_;
 };
 
@@ -81,17 +81,17 @@ std::vector<BatchPtr> ReadParts(const Messages& messages, std::vector<InputPart>
   return batches;
 }
 
-BatchPtr DecodeAll(std::span<const Payload> payloads, const avro::RecordPlan& plan) {
+BatchPtr DecodeAll(std::span<const MessageBody> payloads, const avro::RecordPlan& plan) {
   avro::Decoder decoder(plan);
   std::vector<std::int64_t> places;
   std::array<ByteCursor, avro::kChunkSize> chunk;
   size_t bytes = 0;
-  for (const Payload& payload : payloads) bytes += payload.bytes.size();
+  for (const MessageBody& payload : payloads) bytes += payload.bytes.size();
   decoder.AllowFor(bytes);
   for (size_t first = 0; first < payloads.size(); first += chunk.size()) {
     const size_t count = std::min(chunk.size(), payloads.size() - first);
     for (size_t i = 0; i < count; ++i) {
-      const Payload& payload = payloads[first + i];
+      const MessageBody& payload = payloads[first + i];
       chunk[i].next = payload.bytes.data();
       chunk[i].end = payload.bytes.data() + payload.bytes.size();
       places.push_back(payload.message);
@@ -107,7 +107,7 @@ BatchPtr DecodeAll(std::span<const Payload> payloads, const avro::RecordPlan& pl
 }
 
 // The decoder does not say which record is bad, so that is found by halving.
-void DecodeGood(const Messages& messages, std::span<const Payload> payloads,
+void DecodeGood(const Messages& messages, std::span<const MessageBody> payloads,
                 const avro::RecordPlan& plan, const SourceHints& hints,
                 std::vector<BatchPtr>& out) {
   try {
@@ -130,7 +130,8 @@ RowNamer NamerOf(const MessagesPtr& messages, const arrow::RecordBatch& rows) {
 
 }  // namespace
 
-std::vector<BatchPtr> DecodeJson(const MessagesPtr& messages, const std::vector<Payload>& payloads,
+std::vector<BatchPtr> DecodeJson(const MessagesPtr& messages,
+                                 const std::vector<MessageBody>& payloads,
                                  const FileOptions& options, const SourceHints& hints) {
   if (payloads.empty()) return {};
   const InputPart part{
@@ -147,7 +148,8 @@ std::vector<BatchPtr> DecodeJson(const MessagesPtr& messages, const std::vector<
   return ReadParts(*messages, {part}, options, hints);
 }
 
-std::vector<BatchPtr> DecodeAvro(const MessagesPtr& messages, const std::vector<Payload>& payloads,
+std::vector<BatchPtr> DecodeAvro(const MessagesPtr& messages,
+                                 const std::vector<MessageBody>& payloads,
                                  const avro::RecordPlan& plan, const SourceHints& hints) {
   std::vector<BatchPtr> batches;
   for (size_t first = 0; first < payloads.size(); first += kRowsAtOnce) {

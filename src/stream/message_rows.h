@@ -21,15 +21,17 @@ inline constexpr const char* kMessageColumn = "_parka_message";
 using MessagesPtr = std::shared_ptr<Messages>;
 
 // Some bytes of one message.
-struct Payload {
+struct MessageBody {
   std::int64_t message;
   std::string_view bytes;
 };
 
 // These two reject, or fail on, a payload that they cannot read. The result may have no batch.
-std::vector<BatchPtr> DecodeJson(const MessagesPtr& messages, const std::vector<Payload>& payloads,
+std::vector<BatchPtr> DecodeJson(const MessagesPtr& messages,
+                                 const std::vector<MessageBody>& payloads,
                                  const FileOptions& options, const SourceHints& hints);
-std::vector<BatchPtr> DecodeAvro(const MessagesPtr& messages, const std::vector<Payload>& payloads,
+std::vector<BatchPtr> DecodeAvro(const MessagesPtr& messages,
+                                 const std::vector<MessageBody>& payloads,
                                  const avro::RecordPlan& plan, const SourceHints& hints);
 
 // Groups of batches that may differ in their columns, as batches with the same ones, in the order

@@ -9,7 +9,7 @@
 
 #include "base/rows.h"
 #include "ingest/bad_rows.h"
-#include "stream/held_rows.h"
+#include "table/held_rows.h"
 #include "table/input_columns.h"
 #include "write/incoming.h"
 

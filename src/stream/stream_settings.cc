@@ -110,8 +110,8 @@ std::string FromJdbcUrl(std::string url, const std::string& user, const std::str
       continue;
     }
     if (pair.starts_with("currentSchema="))
-      kept.push_back("options=-csearch_path%3D" + pair.substr(14));
-    if (pair == "ssl=true") kept.insert(kept.begin(), "sslmode=verify-full");
+      kept.push_back(Concat("options=-csearch_path%3D", pair.substr(14)));
+    if (pair == "ssl=true") kept.emplace(kept.begin(), "sslmode=verify-full");
     for (const char* same :
          {"user=", "password=", "sslmode=", "sslrootcert=", "sslcert=", "sslkey="}) {
       if (pair.starts_with(same)) kept.push_back(pair);

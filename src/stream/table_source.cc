@@ -10,8 +10,9 @@
 #include "base/rows.h"
 #include "base/text.h"
 #include "scan/changes.h"
-#include "stream/held_rows.h"
+#include "stream/scan_rows.h"
 #include "stream/source.h"
+#include "table/held_rows.h"
 
 namespace parka {
 namespace {

@@ -15,7 +15,7 @@
 
 #include "base/rows.h"
 #include "clients/companion.h"
-#include "stream/held_rows.h"
+#include "table/held_rows.h"
 
 namespace parka {
 namespace {

@@ -13,6 +13,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "format/hashes.h"
+#include "storage/storage.h"
 #include "table/bucket_hash.h"
 #include "table/ring_parser.h"
 #include "timeline/json_fields.h"
@@ -27,8 +28,6 @@ constexpr std::string_view kMarkerSuffix = ".commit";
 constexpr const char* kPartitionKey = "clustering.group.partition";
 constexpr const char* kSequenceKey = "clustering.group.sequence.no";
 constexpr const char* kNodesKey = "clustering.group.child.node";
-
-constexpr int kFolderDepthMax = 64;
 
 std::string FolderOfRings(const std::string& partition) {
   return partition.empty() ? kRingsDir : JoinPath(kRingsDir, partition);

@@ -19,7 +19,7 @@ constexpr const char* kBeatInterval = "hoodie.client.heartbeat.interval_in_ms";
 constexpr const char* kBeatMisses = "hoodie.client.heartbeat.tolerable.misses";
 constexpr const char* kClockSkew = "hoodie.time.generator.max_expected_clock_skew_ms";
 
-constexpr auto kOptions = std::to_array<KnownOption>({
+constexpr auto kConcurrencyOptions = std::to_array<KnownOption>({
     {option::kConcurrencyMode, OptionScope::kWriter,
      "SINGLE_WRITER|OPTIMISTIC_CONCURRENCY_CONTROL|NON_BLOCKING_CONCURRENCY_CONTROL"},
     {option::kLockProvider, OptionScope::kProcess, "text"},
@@ -65,6 +65,6 @@ ConcurrencySettings::ConcurrencySettings(const Properties& writer) {
   clock_skew_ms = number(kClockSkew, 0);
 }
 
-std::span<const KnownOption> ConcurrencyOptions() { return kOptions; }
+std::span<const KnownOption> ConcurrencyOptions() { return kConcurrencyOptions; }
 
 }  // namespace parka

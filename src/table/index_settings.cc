@@ -14,7 +14,7 @@ constexpr const char* kSimpleMoves = "hoodie.simple.index.update.partition.path"
 constexpr const char* kBloomMoves = "hoodie.bloom.index.update.partition.path";
 constexpr const char* kRecordMoves = "hoodie.record.index.update.partition.path";
 constexpr const char* kBucketsMin = "hoodie.bucket.index.min.num.buckets";
-constexpr const char* kBucketsMax = "hoodie.bucket.index.max.num.buckets";
+constexpr const char* kBucketsMaxOption = "hoodie.bucket.index.max.num.buckets";
 constexpr const char* kSplitThreshold = "hoodie.bucket.index.split.threshold";
 constexpr const char* kMergeThreshold = "hoodie.bucket.index.merge.threshold";
 constexpr const char* kBloomErrorRate = "hoodie.index.bloom.fpp";
@@ -26,15 +26,14 @@ constexpr const char* kPartitionedRecordIndex = "hoodie.metadata.record.level.in
 constexpr const char* kStatsColumns = "hoodie.metadata.index.column.stats.column.list";
 constexpr const char* kStatsColumnsMax = "hoodie.metadata.index.column.stats.max.columns.to.index";
 constexpr const char* kRecordGroups = "hoodie.metadata.record.index.min.filegroup.count";
-constexpr const char* kCompactCommits = "hoodie.metadata.compact.max.delta.commits";
+constexpr const char* kMetadataCompactCommits = "hoodie.metadata.compact.max.delta.commits";
 constexpr const char* kHFileCodec = "hoodie.hfile.compression.algorithm";
 constexpr const char* kHFileBlock = "hoodie.hfile.block.size";
 constexpr const char* kSkipping = "hoodie.enable.data.skipping";
 
-constexpr OptionScope kKept = OptionScope::kWriter;
 // The table itself records which indexes it has, so the options that switch them are not kept.
 constexpr OptionScope kOnce = OptionScope::kProcess;
-constexpr auto kOptions = std::to_array<KnownOption>({
+constexpr auto kIndexOptions = std::to_array<KnownOption>({
     {option::kIndexType, kKept,
      "SIMPLE|GLOBAL_SIMPLE|BLOOM|GLOBAL_BLOOM|INMEMORY|BUCKET|RECORD_INDEX|"
      "GLOBAL_RECORD_LEVEL_INDEX|RECORD_LEVEL_INDEX"},
@@ -45,7 +44,7 @@ constexpr auto kOptions = std::to_array<KnownOption>({
     {option::kBuckets, kKept, "count"},
     {option::kBucketFields, kKept, "text"},
     {kBucketsMin, kKept, "count"},
-    {kBucketsMax, kKept, "count"},
+    {kBucketsMaxOption, kKept, "count"},
     {kSplitThreshold, kKept, "fraction"},
     {kMergeThreshold, kKept, "fraction"},
     {kBloomErrorRate, kKept, "fraction"},
@@ -59,7 +58,7 @@ constexpr auto kOptions = std::to_array<KnownOption>({
     {kStatsColumnsMax, kKept, "count"},
     {kRecordGroups, kKept, "count",
      "hoodie.metadata.global.record.level.index.min.filegroup.count"},
-    {kCompactCommits, kKept, "count"},
+    {kMetadataCompactCommits, kKept, "count"},
     {kHFileCodec, kKept, "GZ|NONE"},
     {kHFileBlock, kKept, "size"},
     {kSkipping, kOnce, "bool"},
@@ -124,7 +123,7 @@ IndexSettings::IndexSettings(const Properties& writer)
   buckets = ParseInt(text(option::kBuckets));
   bucket_fields = SplitList(text(option::kBucketFields));
   buckets_min = ParseInt(text(kBucketsMin));
-  buckets_max = ParseInt(text(kBucketsMax));
+  buckets_max = ParseInt(text(kBucketsMaxOption));
   split_threshold = ParseFraction(text(kSplitThreshold)).value_or(2.0);
   merge_threshold = ParseFraction(text(kMergeThreshold)).value_or(0.2);
   bloom_error_rate = ParseFraction(text(kBloomErrorRate));
@@ -143,7 +142,7 @@ IndexSettings::IndexSettings(const Properties& writer)
   stats_columns = SplitList(text(kStatsColumns));
   stats_columns_max = ParseInt(text(kStatsColumnsMax)).value_or(32);
   record_index_groups = ParseInt(text(kRecordGroups));
-  compact_after_commits = ParseInt(text(kCompactCommits)).value_or(10);
+  compact_after_commits = ParseInt(text(kMetadataCompactCommits)).value_or(10);
   // gzip makes a record index 60% smaller, but costs 3 seconds for each million keys.
   compress_hfiles = text(kHFileCodec) == "GZ";
   hfile_block_bytes = ParseInt(text(kHFileBlock)).value_or(0);
@@ -172,6 +171,6 @@ bool IndexSettings::Refuses(IndexKind kind) const {
   return found != wanted.end() && !found->second;
 }
 
-std::span<const KnownOption> IndexOptions() { return kOptions; }
+std::span<const KnownOption> IndexOptions() { return kIndexOptions; }
 
 }  // namespace parka

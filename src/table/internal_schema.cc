@@ -197,7 +197,7 @@ int GreatestId(const SchemaColumn& column) {
 }
 
 // `whole` has the meta columns among its children.
-SchemaVersion VersionOf(SchemaColumn whole) {
+SchemaVersion AsSchemaVersion(SchemaColumn whole) {
   SchemaVersion version{.last_column_id = GreatestId(whole)};
   for (SchemaColumn& column : whole.children) {
     (IsMeta(column) ? version.meta_columns : version.root.children).push_back(std::move(column));
@@ -206,7 +206,7 @@ SchemaVersion VersionOf(SchemaColumn whole) {
 }
 
 SchemaVersion ParseVersion(const Json& json) {
-  SchemaVersion version = VersionOf(ParseType(json, {}));
+  SchemaVersion version = AsSchemaVersion(ParseType(json, {}));
   if (version.root.children.empty()) Fail(ErrorCode::kCorrupt, "a schema has no columns");
   version.id = NumberField(json, "version_id");
   if (version.id < 0) Fail(ErrorCode::kCorrupt, "a schema has no valid version_id");
@@ -303,7 +303,7 @@ SchemaVersion FirstSchemaVersion(std::string_view avro_schema) {
   }
   int last_id = -1;
   NumberColumns(whole, last_id);
-  return VersionOf(std::move(whole));
+  return AsSchemaVersion(std::move(whole));
 }
 
 SchemaVersion ParseSchemaVersion(std::string_view json) {

@@ -28,7 +28,7 @@ constexpr auto kHalfDays = std::to_array<std::string_view>({"AM", "PM"});
 bool IsOneOf(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
 bool IsLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
-bool IsNumber(const Token& token) {
+bool IsNumericField(const Token& token) {
   return IsOneOf(token.letter, "yYxweDdHhKkmsS") || (token.letter == 'M' && token.count <= 2);
 }
 
@@ -277,7 +277,7 @@ std::string JodaPattern::Print(std::int64_t local, std::int64_t offset) const {
 std::optional<JodaPattern::Time> JodaPattern::Parse(std::string_view text) const {
   FieldReader reader(text);
   for (size_t i = 0; i < tokens_.size(); ++i) {
-    reader.Read(tokens_[i], i + 1 < tokens_.size() && IsNumber(tokens_[i + 1]));
+    reader.Read(tokens_[i], i + 1 < tokens_.size() && IsNumericField(tokens_[i + 1]));
   }
   return reader.Finish();
 }

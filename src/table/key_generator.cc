@@ -31,7 +31,7 @@ TypePtr RequiredType(const arrow::Schema& schema, const std::string& field, std:
   return found->type();
 }
 
-void Refuse(const std::string& reason) {
+void RefuseGenerator(const std::string& reason) {
   if (!reason.empty()) throw Error(ErrorCode::kUnsupported, reason);
 }
 
@@ -148,19 +148,20 @@ KeyGenerator::KeyGenerator(const Properties& properties, const arrow::Schema& sc
                 .named = spec.key_fields.size() > 1 || (complex && encoding.name_single_field),
                 .timestamps_as_text = encoding.timestamps_as_text};
   state.key_refusal = RefusalOf([&] {
-    Refuse(unknown);
+    RefuseGenerator(unknown);
     for (const std::string& field : spec.key_fields) {
-      Refuse(KeyTypeRefusal(field, *RequiredType(schema, field, "key")));
+      RefuseGenerator(KeyTypeRefusal(field, *RequiredType(schema, field, "key")));
     }
   });
   state.path_refusal = RefusalOf([&] {
-    Refuse(unknown);
+    RefuseGenerator(unknown);
     state.paths = ReadPartitionFormat(properties, spec, encoding);
     if (std::ranges::any_of(state.paths.fields, &PartitionFormat::Field::time_based)) {
       state.paths.times.emplace(properties, encoding.timestamps_as_text);
     }
     for (const PartitionFormat::Field& field : state.paths.fields) {
-      Refuse(state.paths.TypeRefusal(field, *RequiredType(schema, field.name, "partition")));
+      RefuseGenerator(
+          state.paths.TypeRefusal(field, *RequiredType(schema, field.name, "partition")));
     }
   });
 
@@ -190,12 +191,12 @@ const std::vector<std::string>& KeyGenerator::partition_fields() const {
 }
 
 void KeyGenerator::ValidateKeys(const arrow::RecordBatch& rows, const RowNamer& name_row) const {
-  Refuse(state_->key_refusal);
+  RefuseGenerator(state_->key_refusal);
   if (!key_fields().empty()) state_->keys.Validate(rows, name_row);
 }
 
 ArrayPtr KeyGenerator::RecordKeys(const arrow::RecordBatch& rows, const RowNamer& name_row) const {
-  Refuse(state_->key_refusal);
+  RefuseGenerator(state_->key_refusal);
   if (key_fields().empty()) {
     Fail(ErrorCode::kInvalidArgument,
          "the table has no key columns, so its keys cannot be computed from rows");
@@ -205,7 +206,7 @@ ArrayPtr KeyGenerator::RecordKeys(const arrow::RecordBatch& rows, const RowNamer
 
 PartitionedRows KeyGenerator::PartitionPaths(const arrow::RecordBatch& rows,
                                              const RowNamer& name_row) const {
-  Refuse(state_->path_refusal);
+  RefuseGenerator(state_->path_refusal);
   return state_->paths.Build(rows, name_row);
 }
 

@@ -32,7 +32,7 @@ const std::string kSlashes = "hoodie.datasource.write.slash.separated.date.parti
 const std::string kTime = "hoodie.keygen.timebased.";
 const std::string kDefault = "__HIVE_DEFAULT_PARTITION__";
 
-TypePtr Instant() { return arrow::timestamp(arrow::TimeUnit::MICRO, "UTC"); }
+TypePtr InstantType() { return arrow::timestamp(arrow::TimeUnit::MICRO, "UTC"); }
 std::string NameRow(std::int64_t row) { return Concat("line ", row + 1); }
 
 Properties TableOf(const std::string& type, const std::string& keys, const std::string& partitions,
@@ -77,7 +77,7 @@ BatchPtr VectorRow(const nlohmann::json& row) {
       {"decimal(10,2)", arrow::decimal128(10, 2)},
       {"decimal(20,10)", arrow::decimal128(20, 10)},
       {"date", arrow::date32()},
-      {"timestamp", Instant()},
+      {"timestamp", InstantType()},
       {"timestamp_ntz", arrow::timestamp(arrow::TimeUnit::MICRO)},
       {"boolean", arrow::boolean()},
       {"binary", arrow::binary()}};
@@ -200,7 +200,7 @@ TEST(KeyGenerator, ParsesOnlyIntegerKeysThatItWouldWrite) {
 }
 
 TEST(KeyGenerator, ListsTheEncodingsThatMatterWithTheConfiguredOneFirst) {
-  const auto schema = arrow::schema({field("id", arrow::int32()), field("at", Instant())});
+  const auto schema = arrow::schema({field("id", arrow::int32()), field("at", InstantType())});
   const auto encodings = [&](const Properties& table) {
     return KeyGenerator(table, *schema).PossibleEncodings();
   };
@@ -303,7 +303,7 @@ TEST(KeyGenerator, FormatsTimestampPartitionsAsJodaDoes) {
        arrow::decimal128(12, 1),
        R"(["1699162200.5", "1699165800.0", "4118083200.0"])",
        {"2023-11-05 0130-0400", "2023-11-05 0130-0500", "2100-06-30 2000-0400"}},
-      {numbers("EPOCHMICROSECONDS", "ss.SS"), Instant(), "[1705311000129999]", {"00.12"}},
+      {numbers("EPOCHMICROSECONDS", "ss.SS"), InstantType(), "[1705311000129999]", {"00.12"}},
       {days, arrow::date32(), "[18628]", {"2020-W53-5/001/Fri 1 January '21"}},
       {strings("yyyy-MM-dd'T'HH:mm:ss.SSSZ, yyyyMMdd", "yyyy/MM/dd/HH", {{"timezone", "UTC"}}),
        arrow::utf8(),
@@ -396,7 +396,7 @@ TEST(KeyGenerator, BoundsFromAPathHoldEveryRowUnderIt) {
       {arrow::float32(), {"null", "0.1", "1e10"}},
       {arrow::date32(), {"null", "19737"}},
       {arrow::decimal128(20, 10), {R"("0.0000000000")", R"("1.5000000000")"}},
-      {Instant(), {"null", "1705311000123456"}}};
+      {InstantType(), {"null", "1705311000123456"}}};
   std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   for (int round = 0; round < 1500; ++round) {
     const auto& [p_type, p_values] = columns[random() % 2 * (random() % columns.size())];

@@ -10,6 +10,8 @@ enum class OptionScope : std::uint8_t {
   kProcess,  // about this machine or this call, so never kept
 };
 
+inline constexpr OptionScope kKept = OptionScope::kWriter;
+
 struct KnownOption {
   const char* name;
   OptionScope scope;

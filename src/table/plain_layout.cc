@@ -95,7 +95,7 @@ ArrayPtr FromExtension(const arrow::ExtensionArray& values) {
   return ToPlainLayout(values.storage());
 }
 
-ArrayPtr Gather(const ArrayPtr& values, const arrow::Array& indices) {
+ArrayPtr GatherPlain(const ArrayPtr& values, const arrow::Array& indices) {
   auto taken = arrow::compute::Take(*values, indices);
   if (taken.status().IsNotImplemented()) {
     // Arrow cannot take from every layout, but it can from those that tables hold.
@@ -119,8 +119,9 @@ ArrayPtr FromRuns(const arrow::RunEndEncodedArray& runs) {
     indices.resize(static_cast<const arrow::Int64Array&>(*ends).Value(run), run);
   }
   indices.resize(runs.length());
-  return Gather(runs.LogicalValues(),
-                arrow::Int64Array(runs.length(), arrow::Buffer::FromVector(std::move(indices))));
+  return GatherPlain(
+      runs.LogicalValues(),
+      arrow::Int64Array(runs.length(), arrow::Buffer::FromVector(std::move(indices))));
 }
 
 template <typename Lists>
@@ -149,7 +150,7 @@ ArrayPtr ToPlainLayout(const ArrayPtr& values) {
       return FromViews(static_cast<const arrow::BinaryViewArray&>(*values), arrow::binary());
     case Type::DICTIONARY: {
       const auto& encoded = static_cast<const arrow::DictionaryArray&>(*values);
-      return Gather(encoded.dictionary(), *encoded.indices());
+      return GatherPlain(encoded.dictionary(), *encoded.indices());
     }
     case Type::RUN_END_ENCODED:
       return FromRuns(static_cast<const arrow::RunEndEncodedArray&>(*values));

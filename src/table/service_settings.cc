@@ -40,8 +40,7 @@ constexpr const char* kArchiveInline = "hoodie.archive.automatic";
 constexpr const char* kActiveMin = "hoodie.keep.min.commits";
 constexpr const char* kActiveMax = "hoodie.keep.max.commits";
 
-constexpr OptionScope kKept = OptionScope::kWriter;
-constexpr auto kOptions = std::to_array<KnownOption>({
+constexpr auto kServiceOptions = std::to_array<KnownOption>({
     {kEnabled, kKept, "bool"},
     {kCompactInline, kKept, "bool"},
     {kCompactSchedule, kKept, "bool"},
@@ -151,7 +150,7 @@ const char* PolicyName(CleanPolicy policy) {
   return kNames[static_cast<size_t>(policy)];
 }
 
-std::span<const KnownOption> ServiceOptions() { return kOptions; }
+std::span<const KnownOption> ServiceOptions() { return kServiceOptions; }
 
 ServiceSettings::ServiceSettings(const Properties& writer) {
   const Values values(writer);

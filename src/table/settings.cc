@@ -324,7 +324,7 @@ SortedOptions SortOptions(const Options& options, const Note& note) {
     }
   }
   if (!ignored.empty()) {
-    note("ignoring options that only tune Hudi on Spark: " + Join(ignored, ", "));
+    note("ignoring options of Hudi on Spark that cannot change the rows: " + Join(ignored, ", "));
   }
   if (!of_services.empty()) {
     note("ignoring options of table services that Parka does not use: " + Join(of_services, ", "));

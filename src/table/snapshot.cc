@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "format/avro/arrow_schema.h"
 #include "format/meta_columns.h"
+#include "storage/storage.h"
 #include "table/bucket_ring.h"
 #include "table/definition.h"
 #include "table/schema_files.h"
@@ -22,7 +23,6 @@ namespace {
 constexpr size_t kCheckedCommitsMax = 32;
 // And against the oldest few, since archival stops at a commit whose file is lost.
 constexpr size_t kCheckedOldestCommits = 4;
-constexpr int kFolderDepthMax = 64;
 
 void FindPartitions(const Storage& storage, const std::string& dir, int depth,
                     std::vector<std::string>& partitions) {

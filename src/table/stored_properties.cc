@@ -19,7 +19,7 @@ bool IsLabel(const std::string& name) {
 
 void CheckName(const std::string& name) {
   if (Trim(name).empty()) Fail(ErrorCode::kInvalidArgument, "a property's name cannot be empty");
-  if (IsStorageOption(name) || name.starts_with("spark.hadoop.fs.")) {
+  if (IsStorageOption(name)) {
     Fail(ErrorCode::kInvalidArgument, "option ", Quote(name),
          " is a setting of the store, which may be a secret and is never kept with a table. Give "
          "it when opening the table");

@@ -19,8 +19,8 @@ namespace {
 
 using arrow::Type;
 
-[[noreturn]] void Refuse(const std::string& path, const arrow::DataType& type,
-                         std::string_view why) {
+[[noreturn]] void RefuseType(const std::string& path, const arrow::DataType& type,
+                             std::string_view why) {
   Fail(ErrorCode::kInvalidInput, "column ", Quote(path), " has type ", TypeName(type), ", but ",
        why, "; cast it or leave it out");
 }
@@ -28,7 +28,8 @@ using arrow::Type;
 TypePtr ToTableDecimal(const arrow::DecimalType& type, const std::string& path) {
   const std::int64_t scale = std::max(type.scale(), 0);
   const std::int64_t precision = std::max(type.precision() + (scale - type.scale()), scale);
-  if (precision > kDecimalDigitsMax) Refuse(path, type, "Hudi's decimals have at most 38 digits");
+  if (precision > kDecimalDigitsMax)
+    RefuseType(path, type, "Hudi's decimals have at most 38 digits");
   return arrow::decimal128(static_cast<int>(precision), static_cast<int>(scale));
 }
 
@@ -164,18 +165,18 @@ TypePtr ToTableType(const TypePtr& type, const std::string& path, const NoteSink
       return arrow::time64(arrow::TimeUnit::MICRO);
     case Family::kMap:
       if (FamilyOf(static_cast<const arrow::MapType&>(*values).key_type()) != Family::kText) {
-        Refuse(path, *values, "the keys of Hudi's maps are strings");
+        RefuseType(path, *values, "the keys of Hudi's maps are strings");
       }
       [[fallthrough]];
     case Family::kList:
       return WithElement(*values, ToTableType(ElementField(*values)->type(), path, note));
     case Family::kStruct:
-      if (values->num_fields() == 0) Refuse(path, *values, "a struct needs at least one field");
+      if (values->num_fields() == 0) RefuseType(path, *values, "a struct needs at least one field");
       return arrow::struct_(ToTableFields(values->fields(), path, note));
     case Family::kUnsupported:
       break;
   }
-  Refuse(path, *values, "Hudi has no such type");
+  RefuseType(path, *values, "Hudi has no such type");
 }
 
 arrow::FieldVector ToTableFields(const arrow::FieldVector& fields, const std::string& parent,

@@ -14,10 +14,10 @@ namespace {
 using Form = WrittenMoment::Form;
 
 constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
-constexpr std::array<std::string_view, 12> kMonths = {
+constexpr std::array<std::string_view, 12> kLowerMonths = {
     "january", "february", "march",     "april",   "may",      "june",
     "july",    "august",   "september", "october", "november", "december"};
-constexpr std::array<std::string_view, 7> kWeekdays = {
+constexpr std::array<std::string_view, 7> kLowerWeekdays = {
     "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
 
 struct Digits {
@@ -104,13 +104,13 @@ WrittenMoment OneReading(Form form, std::optional<std::int32_t> days) {
 WrittenMoment TakeNamedDate(Cursor& cursor) {
   static constexpr std::array<std::string_view, 4> kOrdinals = {"st", "nd", "rd", "th"};
   constexpr std::string_view kGap = " ,.-/";
-  if (cursor.TakeWord(kWeekdays) != 0) cursor.Skip(kGap);
-  int month = cursor.TakeWord(kMonths);
+  if (cursor.TakeWord(kLowerWeekdays) != 0) cursor.Skip(kGap);
+  int month = cursor.TakeWord(kLowerMonths);
   if (month != 0) cursor.Skip(kGap);
   Digits day = cursor.TakeDigits();
   cursor.TakeWord(kOrdinals);
   cursor.Skip(kGap);
-  if (month == 0) month = cursor.TakeWord(kMonths);
+  if (month == 0) month = cursor.TakeWord(kLowerMonths);
   cursor.Skip(kGap);
   Digits year = cursor.TakeDigits();
   if (day.count == 4) std::swap(day, year);

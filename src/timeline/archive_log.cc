@@ -13,6 +13,7 @@
 #include "format/avro/schema.h"
 #include "format/bytes.h"
 #include "format/log_block.h"
+#include "format/log_content.h"
 #include "timeline/archive_entry.h"
 
 namespace parka::log_archive {
@@ -20,7 +21,6 @@ namespace {
 
 constexpr std::string_view kPrefix = ".commits_.archive.";
 constexpr const char* kWriteTokenSuffix = "_1-0-1";
-constexpr std::uint32_t kContentVersion = 3;
 // Nothing can be appended to a file, so the last is replaced by a longer one up to this size.
 constexpr std::int64_t kSmallFileBytes = std::int64_t{4} << 20;
 constexpr size_t kBlockBytes = size_t{512} << 10U;
@@ -84,7 +84,7 @@ void ForEachRecent(const Storage& storage, const std::string& dir, const std::st
 
 void AppendBlock(std::uint32_t count, std::string_view records, std::string& file) {
   ByteSink content;
-  content.AppendBig(kContentVersion);
+  content.AppendBig(kLogContentVersion);
   content.AppendBig(count);
   content.Append(records);
   for (const BufferPtr& piece :

@@ -229,7 +229,7 @@ void MergeLevel(Storage& storage, const std::string& dir, int level, ArchiveMani
   });
 }
 
-std::string_view PlanOf(const ArchivedAction& action) {
+std::string_view PlanBytesOf(const ArchivedAction& action) {
   switch (action.instant.action) {
     case Action::kClean:
     case Action::kCompaction:
@@ -243,7 +243,7 @@ std::string_view PlanOf(const ArchivedAction& action) {
   }
 }
 
-// The reverse of PlanOf. Only a plan tells that a commit was a compaction.
+// The reverse of PlanBytesOf. Only a plan tells that a commit was a compaction.
 void SetPlan(std::string_view plan, ArchivedAction& action) {
   if (plan.empty()) return;
   Action& kind = action.instant.action;
@@ -281,7 +281,8 @@ void Append(Storage& storage, const std::string& dir, const std::vector<Archived
     for (const ArchivedAction& action : actions) {
       const Instant& instant = action.instant;
       writer.Add({instant.time, instant.completion_or_time(),
-                  ActionName(CompletedAction(instant.action)), action.metadata, PlanOf(action)});
+                  ActionName(CompletedAction(instant.action)), action.metadata,
+                  PlanBytesOf(action)});
     }
   });
   for (int level = 0; level < kLevelMax; ++level) MergeLevel(storage, dir, level, manifest);

@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/rows.h"
+#include "base/text.h"
 #include "format/bytes.h"
 #include "format/meta_columns.h"
 #include "format/parquet/integer_packing.h"
@@ -36,7 +37,7 @@ constexpr std::int64_t kSnappyPageBytes = std::int64_t{64} << 10;  // as far as 
 constexpr std::int64_t kKeyPageBytes = std::int64_t{24} << 10;
 constexpr std::int64_t kDictionaryBytesMax = std::int64_t{1} << 20;
 constexpr size_t kDictionaryEntriesMax = std::numeric_limits<std::int16_t>::max();
-constexpr size_t kBoundBytesMax = 256;
+constexpr size_t kFlatBoundBytesMax = 256;
 
 template <typename T>
 T Load(const void* bytes) {
@@ -178,11 +179,9 @@ struct Dictionary {
   }
 };
 
-bool IsContinuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80; }
-
-// The shortest prefix of at least kBoundBytesMax bytes that does not split a character.
+// The shortest prefix of at least kFlatBoundBytesMax bytes that does not split a character.
 Text LowerBound(Text value) {
-  size_t size = std::min(value.size(), kBoundBytesMax);
+  size_t size = std::min(value.size(), kFlatBoundBytesMax);
   while (size < value.size() && IsContinuation(value[size])) ++size;
   return value.substr(0, size);
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "format/avro/binary.h"
+#include "format/parquet/packed_integers.h"
 #include "format/parquet/thrift.h"
 
 namespace parka {
@@ -15,7 +16,6 @@ namespace {
 
 using thrift::AppendVarint;
 
-constexpr std::size_t kGroup = 8;  // values that fill whole bytes at any width
 // A shorter run saves little, and is slower to read than packed values.
 constexpr std::size_t kRunMin = 16;
 // As in Java's writer, whose header for them is one byte.
@@ -24,17 +24,17 @@ constexpr std::size_t kPackedGroupsMax = 63;
 // It may write a word past the groups' end.
 template <typename T, unsigned kWidth>
 void PackGroups(const T* in, std::size_t groups, char* out) {
-  for (; groups > 0; --groups, in += kGroup, out += kWidth) {
+  for (; groups > 0; --groups, in += kPackedGroup, out += kWidth) {
     std::uint64_t word = 0;
 #pragma GCC unroll 8
-    for (unsigned i = 0; i < kGroup; ++i) {
+    for (unsigned i = 0; i < kPackedGroup; ++i) {
       const unsigned shift = i * kWidth % 64;
       word |= std::uint64_t{in[i]} << shift;
       if (shift + kWidth < 64) continue;
       std::memcpy(out + (i * kWidth / 64 * sizeof(word)), &word, sizeof(word));
       word = shift == 0 ? 0 : std::uint64_t{in[i]} >> ((64 - shift) % 64);
     }
-    std::memcpy(out + (kWidth / kGroup * sizeof(word)), &word, sizeof(word));
+    std::memcpy(out + (kWidth / kPackedGroup * sizeof(word)), &word, sizeof(word));
   }
 }
 
@@ -54,13 +54,13 @@ char* Pack(const T* values, std::size_t groups, unsigned width, char* out) {
 
 void AppendPacked(std::span<const std::uint16_t> values, unsigned width, std::string& out) {
   if (values.empty()) return;
-  std::array<char, (kPackedGroupsMax + 1) * kGroup * sizeof(std::uint16_t)> packed;
-  const std::size_t whole = values.size() / kGroup;
+  std::array<char, (kPackedGroupsMax + 1) * kPackedGroup * sizeof(std::uint16_t)> packed;
+  const std::size_t whole = values.size() / kPackedGroup;
   char* end = Pack(values.data(), whole, width, packed.data());
-  const bool is_padded = values.size() % kGroup != 0;
+  const bool is_padded = values.size() % kPackedGroup != 0;
   if (is_padded) {
-    std::array<std::uint16_t, kGroup> last{};
-    std::ranges::copy(values.subspan(whole * kGroup), last.begin());
+    std::array<std::uint16_t, kPackedGroup> last{};
+    std::ranges::copy(values.subspan(whole * kPackedGroup), last.begin());
     end = Pack(last.data(), 1, width, end);
   }
   AppendVarint((2 * (whole + (is_padded ? 1 : 0))) + 1, out);
@@ -87,8 +87,8 @@ void AppendRuns(std::span<const std::uint16_t> values, unsigned width, std::stri
       AppendVarint(2 * count, out);
       out.append(reinterpret_cast<const char*>(&value), (width + 7) / 8);
     } else {
-      const std::size_t most = std::min(values.size(), kPackedGroupsMax * kGroup);
-      while (count < most && !StartsRun(values.subspan(count))) count += kGroup;
+      const std::size_t most = std::min(values.size(), kPackedGroupsMax * kPackedGroup);
+      while (count < most && !StartsRun(values.subspan(count))) count += kPackedGroup;
       count = std::min(count, most);
       AppendPacked(values.first(count), width, out);
     }
@@ -128,7 +128,7 @@ void AppendDeltas(std::span<const T> values, std::string& out) {
       Bits all = 0;
       for (std::size_t i = 0; i < kPart; ++i) all |= some[i] -= static_cast<Bits>(least);
       widths[part] = static_cast<char>(std::bit_width(all));
-      end = Pack(some, kPart / kGroup, std::bit_width(all), end);
+      end = Pack(some, kPart / kPackedGroup, std::bit_width(all), end);
     }
     out.append(packed.data(), end);
   }

@@ -13,17 +13,15 @@ namespace {
 
 using avro::ReadVarint;
 
-constexpr std::size_t kGroup = 8;  // values that fill whole bytes at any width
-
 template <typename T>
 constexpr unsigned kBitsOf = std::numeric_limits<T>::digits;
 
 template <typename T, unsigned kWidth>
 void UnpackGroups(const char* in, std::size_t groups, T* out) {
   constexpr std::uint64_t kMask = kWidth == 0 ? 0 : ~std::uint64_t{0} >> ((64 - kWidth) % 64);
-  for (; groups > 0; --groups, in += kWidth, out += kGroup) {
+  for (; groups > 0; --groups, in += kWidth, out += kPackedGroup) {
 #pragma GCC unroll 8
-    for (unsigned i = 0; i < kGroup; ++i) {
+    for (unsigned i = 0; i < kPackedGroup; ++i) {
       const char* const first = in + (i * kWidth / 8);
       const unsigned shift = i * kWidth % 8;
       std::uint64_t word = 0;
@@ -49,7 +47,7 @@ void Unpack(ByteCursor& in, unsigned width, std::uint64_t groups, std::size_t co
       Unpackers<T>(std::make_integer_sequence<unsigned, kBitsOf<T> + 1>());
   if (width > kBitsOf<T>) FailCorrupt("packed values are wider than their type");
   if ((count * width + 7) / 8 > in.remaining()) FailCorrupt("a page ends inside its values");
-  kUnpackers[width](in.next, (count + kGroup - 1) / kGroup, out);
+  kUnpackers[width](in.next, (count + kPackedGroup - 1) / kPackedGroup, out);
   in.Take(std::min<std::uint64_t>(groups * width, in.remaining()));
 }
 
@@ -66,7 +64,8 @@ void DecodeRuns(ByteCursor in, unsigned width, std::size_t count, std::uint32_t*
   while (count > 0) {
     const std::uint64_t header = ReadCount(in);
     const bool is_packed = header % 2 == 1;
-    const std::size_t run = std::min<std::uint64_t>(header / 2 * (is_packed ? kGroup : 1), count);
+    const std::size_t run =
+        std::min<std::uint64_t>(header / 2 * (is_packed ? kPackedGroup : 1), count);
     if (is_packed) {
       Unpack(in, width, header / 2, run, out);
     } else {
@@ -89,7 +88,7 @@ template <typename T>
 void DecodeDeltas(ByteCursor& in, std::size_t count, T* out) {
   const std::uint64_t block = ReadCount(in);
   const std::uint64_t parts = ReadCount(in);
-  if (block == 0 || parts == 0 || block % (parts * kGroup) != 0) {
+  if (block == 0 || parts == 0 || block % (parts * kPackedGroup) != 0) {
     FailCorrupt("a block of deltas has an impossible size");
   }
   if (ReadCount(in) != count) FailCorrupt("a page does not hold the values that it claims");
@@ -101,7 +100,7 @@ void DecodeDeltas(ByteCursor& in, std::size_t count, T* out) {
     for (const char width : in.Take(parts)) {
       if (done == count) break;
       const std::size_t end = done + std::min<std::uint64_t>(part, count - done);
-      Unpack(in, static_cast<std::uint8_t>(width), part / kGroup, end - done, out + done);
+      Unpack(in, static_cast<std::uint8_t>(width), part / kPackedGroup, end - done, out + done);
       for (; done < end; ++done) out[done] = value += out[done] + least;
     }
   }

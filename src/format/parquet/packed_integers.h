@@ -8,6 +8,8 @@
 
 namespace parka {
 
+inline constexpr std::size_t kPackedGroup = 8;  // values that fill whole bytes at any width
+
 // Decoding works in whole blocks. So this many bytes must be readable after its input, and writable
 // after its output.
 inline constexpr std::size_t kPageSlack = 128;

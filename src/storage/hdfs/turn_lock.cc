@@ -20,7 +20,7 @@ constexpr std::int64_t kReleasedMs = 1'000;
 // Between two machines' clocks, and for a client that sees times to the second.
 constexpr std::int64_t kSlackMs = 1'500;
 
-std::string PathOf(const std::string& dir, std::int64_t turn) {
+std::string TurnPath(const std::string& dir, std::int64_t turn) {
   return JoinPath(dir, std::to_string(turn));
 }
 
@@ -77,24 +77,24 @@ class Turn final : public LeasedLock {
 std::unique_ptr<LeasedLock> TryTurn(Storage& storage, const std::string& dir, std::int64_t lease_ms,
                                     SetTime set_time) {
   std::vector<std::int64_t> turns = ListTurns(storage, dir);
-  if (!turns.empty() && IsLive(storage, PathOf(dir, turns.back()))) return nullptr;
+  if (!turns.empty() && IsLive(storage, TurnPath(dir, turns.back()))) return nullptr;
   const std::int64_t own = turns.empty() ? 1 : turns.back() + 1;
   const std::int64_t start_ms = Renewal::NowMs(StoreKind::kHadoop);
-  if (!storage.PutIfAbsent(PathOf(dir, own), std::to_string(lease_ms) + " " + RandomUuid())) {
+  if (!storage.PutIfAbsent(TurnPath(dir, own), std::to_string(lease_ms) + " " + RandomUuid())) {
     return nullptr;
   }
-  auto lock = std::make_unique<Turn>(PathOf(dir, own), start_ms, lease_ms, std::move(set_time));
+  auto lock = std::make_unique<Turn>(TurnPath(dir, own), start_ms, lease_ms, std::move(set_time));
   // While this writer was slow, the number may have come and gone.
   turns = ListTurns(storage, dir);
   if (turns.empty() || turns.back() != own) return nullptr;
   turns.pop_back();
-  for (const std::int64_t turn : turns) storage.Remove(PathOf(dir, turn));
+  for (const std::int64_t turn : turns) storage.Remove(TurnPath(dir, turn));
   return lock;
 }
 
 bool IsTurnTaken(const Storage& storage, const std::string& dir) {
   const std::vector<std::int64_t> turns = ListTurns(storage, dir);
-  return !turns.empty() && IsLive(storage, PathOf(dir, turns.back()));
+  return !turns.empty() && IsLive(storage, TurnPath(dir, turns.back()));
 }
 
 }  // namespace parka::hdfs

@@ -39,7 +39,7 @@ namespace {
 constexpr unsigned kSigningVersionMin = 0x075700;
 constexpr std::chrono::seconds kGraceAfterInterrupt(1);
 constexpr size_t kHeadersMax = 256;
-constexpr long kBufferBytes = 256 << 10;
+constexpr long kTransferBytes = 256 << 10;
 
 class Curl {
  public:
@@ -129,7 +129,7 @@ class Transfer {
     Set(CURLOPT_NOSIGNAL, 1L);
     Set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
     Set(CURLOPT_TCP_KEEPALIVE, 1L);
-    Set(CURLOPT_BUFFERSIZE, kBufferBytes);
+    Set(CURLOPT_BUFFERSIZE, kTransferBytes);
     Set(CURLOPT_CONNECTTIMEOUT_MS, long{settings.connect_timeout_ms});
     Set(CURLOPT_TIMEOUT_MS, long{request_.timeout_ms});
     Set(CURLOPT_LOW_SPEED_LIMIT, 1L);

@@ -1,11 +1,10 @@
-// Rows at hand, and rows from the public API, as sources.
+// Rows at hand, or from a function, as sources.
 #pragma once
 
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "parka/scan.h"
 #include "table/row_source.h"
 
 namespace parka {
@@ -20,8 +19,5 @@ std::shared_ptr<RowSource> NumberRows(const std::string& name, SchemaPtr schema,
 
 // The batches have one schema. Null if there is none.
 std::shared_ptr<RowSource> HoldRows(std::string name, std::vector<SourceBatch> batches);
-
-// Its failures keep their codes.
-std::shared_ptr<RowSource> RowsOfScan(const std::string& name, const Scan& scan);
 
 }  // namespace parka
