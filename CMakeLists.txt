@@ -14,6 +14,7 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 include(cmake/Dependencies.cmake)
+include(cmake/MergedSources.cmake)
 
 add_library(parka_options INTERFACE)
 target_include_directories(parka_options INTERFACE include src)
@@ -27,6 +28,7 @@ list(FILTER engine_sources EXCLUDE REGEX "(_test\\.cc|/src/(cli|testing)/[^/]*)$
 add_library(parka_engine OBJECT ${engine_sources})
 target_link_libraries(parka_engine PRIVATE parka_options)
 target_precompile_headers(parka_engine PRIVATE src/base/precompiled.h)
+parka_merge_sources(parka_engine)
 set_source_files_properties(src/api/version.cc PROPERTIES
   COMPILE_DEFINITIONS PARKA_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 # At -O2, GCC vectorizes no loop whose length it does not know.
@@ -49,6 +51,7 @@ if(PARKA_BUILD_TESTS)
   target_link_libraries(parka_tests PRIVATE parka_engine parka_options GTest::gtest_main)
   target_precompile_headers(parka_tests PRIVATE src/base/precompiled.h <gtest/gtest.h>)
   target_compile_options(parka_tests PRIVATE -O0)
+  parka_merge_sources(parka_tests)
   enable_testing()
   add_test(NAME parka_tests COMMAND parka_tests)
 

@@ -16,7 +16,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_executable(parka_cli ${cli_sources})
 set_target_properties(parka_cli PROPERTIES OUTPUT_NAME parka)
 target_link_libraries(parka_cli PRIVATE parka parka_options)
-target_precompile_headers(parka_cli PRIVATE src/base/precompiled.h)
+parka_merge_sources(parka_cli)
 
 if(PARKA_PYTHON)
   include(${CMAKE_CURRENT_LIST_DIR}/PythonPackage.cmake)

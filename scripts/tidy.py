@@ -4,6 +4,7 @@ import argparse
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -27,6 +28,13 @@ def language_flags(command):
         elif word.startswith(JOINED_FLAGS):
             flags.append(word)
     return flags
+
+
+def merged_sources(unit):
+    """What a file of the compile database stands for: see cmake/MergedSources.cmake."""
+    if unit.parent.name != "Unity":
+        return [unit]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.+)"', unit.read_text())]
 
 
 def is_ours(source):
@@ -69,22 +77,29 @@ def main():
     arguments = parser.parse_args()
 
     database = json.loads((arguments.build / "compile_commands.json").read_text())
-    entries = {Path(entry["file"]).resolve(): entry for entry in database}
-    sources = [source.resolve() for source in arguments.sources] or list(filter(is_ours, entries))
-    if unknown := [source for source in sources if source not in entries]:
+    units = {Path(entry["file"]).resolve(): entry for entry in database}
+    singles = {
+        source: entry | {"file": str(source)}
+        for unit, entry in units.items()
+        for source in merged_sources(unit)
+    }
+    if unknown := [source for source in arguments.sources if source.resolve() not in singles]:
         parser.error(f"{unknown[0]} is not part of that build")
+    entries = [singles[source.resolve()] for source in arguments.sources] or [
+        entry for unit, entry in units.items() if any(map(is_ours, merged_sources(unit)))
+    ]
     settings = subprocess.check_output([CLANG_TIDY, "--dump-config"], cwd=CHECKOUT)
     settings += subprocess.check_output([CLANG_TIDY, "--version"])
 
     PASSED.mkdir(parents=True, exist_ok=True)
     failures = 0
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        for complaint in pool.map(lambda source: check(entries[source], settings), sources):
+        for complaint in pool.map(lambda entry: check(entry, settings), entries):
             if complaint is not None:
                 print(complaint, flush=True)
                 failures += 1
-    print(f"clang-tidy: {len(sources) - failures} of {len(sources)} files are clean")
-    return 1 if failures or not sources else 0
+    print(f"clang-tidy: {len(entries) - failures} of {len(entries)} units are clean")
+    return 1 if failures or not entries else 0
 
 
 if __name__ == "__main__":
