@@ -1,12 +1,17 @@
 #include "parka/c_api.h"
 
 #include <arrow/array/array_primitive.h>
+#include <arrow/array/builder_primitive.h>
+#include <arrow/array/util.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
+#include <arrow/scalar.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/error.h"
+#include "parka/table.h"
 #include "testing/testing.h"
 
 namespace parka {
@@ -125,6 +130,40 @@ TEST_F(CApiTest, AnswersEachKindOfQuery) {
   EXPECT_EQ(Read({"since=" + first}), (Ids{2, 4}));
   EXPECT_EQ(Read({"since=earliest", "until=" + first}), (Ids{1, 2, 3}));
   EXPECT_EQ(Read({"limit=1"}).size(), 1);
+}
+
+// The filter's column is read whole, and is cut to fit the batches of the wide one.
+TEST_F(CApiTest, ColumnsThatTheEngineSlicedHaveNoOffset) {
+  const std::string path = dir_.path() / "wide";
+  const SchemaPtr schema =
+      arrow::schema({arrow::field("id", arrow::int64()), arrow::field("text", arrow::utf8())});
+  constexpr int kRows = 70;  // A row group is cut from twice the 32 MB of a batch.
+  Ids ids(kRows);
+  std::iota(ids.begin(), ids.end(), 0);
+  const std::string text(size_t{1} << 20U, 'x');
+  arrow::Int64Builder numbers;
+  Check(numbers.AppendValues(ids));
+  const BatchPtr rows = arrow::RecordBatch::Make(
+      schema, kRows,
+      {Unwrap(numbers.Finish()),
+       Unwrap(arrow::MakeArrayFromScalar(arrow::StringScalar(text), kRows))});
+  Check(arrow::ExportRecordBatchReader(Unwrap(arrow::RecordBatchReader::Make({rows})), &stream_));
+  parka::Write(path, Operation::kInsert, Input::FromStream(&stream_), {},
+               {.options = {{"hoodie.parquet.block.size", "256M"},
+                            {"hoodie.parquet.max.file.size", "1G"},
+                            {"parka.memory", "4G"}}});
+
+  Table::Open(path).Read({.selection = {.filter = "id <> 3"}}).ExportStream(&stream_);
+  const auto batches = Unwrap(Unwrap(arrow::ImportRecordBatchReader(&stream_))->ToRecordBatches());
+  ASSERT_NE(batches.back()->column(0)->offset(), 0);
+
+  ParkaTable* table = nullptr;
+  ParkaScan* scan = nullptr;
+  ASSERT_EQ(parka_table_open(path.c_str(), nullptr, nullptr, &table), PARKA_OK);
+  ASSERT_EQ(parka_scan_plan(table, AsList({"filter=id <> 3"}).data(), &scan), PARKA_OK);
+  parka_table_close(table);
+  std::erase(ids, 3);
+  EXPECT_EQ(FirstColumn(scan), ids);
 }
 
 TEST_F(CApiTest, SplitsKeepTheirSnapshot) {
