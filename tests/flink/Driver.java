@@ -1,3 +1,5 @@
+import static java.nio.file.StandardOpenOption.CREATE;
+
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
@@ -41,7 +43,7 @@ import org.apache.flink.util.ExceptionUtils;
 public final class Driver {
   private static final ObjectMapper JSON = new ObjectMapper();
   private static final int TASK_MANAGERS = 2;
-  // How many rows Events has sent, counting from the start of its file, or Slowly has let through.
+  // How many rows Slowly has let through.
   private static final AtomicInteger PROGRESS = new AtomicInteger();
   private static final AtomicBoolean SLOW = new AtomicBoolean();
 
@@ -51,7 +53,7 @@ public final class Driver {
   private StreamTableEnvironment tables;
   private int killed;
 
-  /** The lines of a growing file: an event, "end" or "fail". */
+  /** The lines of a growing file: an event, "end" or "fail". FILE.sent counts the events. */
   public static final class Events implements SourceFunction<Row>, ListCheckpointed<Integer> {
     private final String file;
     private int sent;
@@ -64,7 +66,8 @@ public final class Driver {
     @Override
     public void run(SourceContext<Row> context) throws Exception {
       while (!cancelled) {
-        PROGRESS.set(sent);
+        // In place and at one width, so that a reader never finds it empty.
+        Files.writeString(Path.of(file + ".sent"), "%09d".formatted(sent), CREATE);
         String[] lines = Files.readString(Path.of(file)).split("\n", -1);
         while (sent < lines.length - 1) {
           JsonNode event = JSON.readTree(lines[sent]);

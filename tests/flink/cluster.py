@@ -74,6 +74,7 @@ class Flink:
     """Scratch files and flink.log go into `folder`."""
 
     def __init__(self, folder):
+        self.folder = folder
         self._log = folder / "flink.log"
         source = Path(__file__).with_name("Driver.java")
         javac = [java_home() / "bin/javac", "-J-XX:TieredStopAtLevel=1", "-proc:none"]

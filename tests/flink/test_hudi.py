@@ -3,8 +3,11 @@
 import pyarrow as pa
 import pytest
 
+from flink.cluster import CHECKPOINTED
+from flink.processes import Processes
 from flink.test_catalog import use_catalog
-from flink.trips import as_lists, trip
+from flink.trips import EAGER, as_lists, trip
+from remote.loopback import wait_until
 from support.releases import RELEASES
 from support.spark import Hudi
 
@@ -13,6 +16,10 @@ from support.spark import Hudi
 def hudi(tmp_path_factory):
     with Hudi(RELEASES["1.1.1"], tmp_path_factory.mktemp("spark")) as session:
         yield session
+
+
+def data_files(table):
+    return {*table.glob("[!.]*/*.parquet"), *table.glob("[!.]*/.*.log.*")}
 
 
 @pytest.mark.parametrize(
@@ -27,13 +34,41 @@ def hudi(tmp_path_factory):
         pytest.param({"table.type": "MERGE_ON_READ"}, marks=pytest.mark.slow),
     ],
 )
-def test_hudi_reads_a_changelog_that_outlived_a_task_manager(hudi, trips, options):
-    trips.start(options)
-    trips.churn(100)
-    trips.commit()
-    trips.churn(100)
-    trips.flink.call("kill")
-    trips.finish()
+def test_hudi_reads_a_changelog_whose_writer_was_killed_in_a_commit(hudi, trips, tmp_path, options):
+    with Processes(trips.flink, tmp_path) as cluster:
+        cluster.wait_until_up()
+        trips.start(options | EAGER, CHECKPOINTED | cluster.client_settings)
+        cluster.wait_for(trips.job, "RUNNING")
+        cluster.start_task_manager()  # a spare
+        trips.churn(60)
+        cluster.checkpoint(trips.job)
+        wait_until(lambda: trips.commits() == 1 and not trips.staged(), "the commit")
+        committed, files = trips.expected(), data_files(trips.path)
+
+        # Hudi's lock holds the next commit up, until rows are staged that no checkpoint has.
+        lock = trips.path / ".hoodie/lock"
+        wait_until(lambda: not lock.exists(), "the lock")
+        lock.touch()
+        trips.churn(60)
+        cluster.checkpoint(trips.job)
+        sealed = len(trips.staged())
+        trips.churn(20)
+        wait_until(lambda: len(trips.staged()) > sealed, "staged rows")
+
+        def is_writing():
+            # Not inside a storage call, whose temporary file only `repair` would remove.
+            return data_files(trips.path) - files and not any(trips.path.rglob(".parka-*.tmp"))
+
+        lock.unlink()
+        cluster.kill_task_manager(when=is_writing)
+        assert trips.rows() == committed
+        abandoned = data_files(trips.path) - files
+
+        trips.tell("end")
+        cluster.wait_for(trips.job, "FINISHED")
+    trips.check()
+    assert trips.commits() == 3
+    assert not abandoned & data_files(trips.path)
     assert as_lists(hudi.read(trips.path).to_pylist()) == trips.expected()
 
 

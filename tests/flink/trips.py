@@ -10,6 +10,8 @@ from remote.loopback import wait_until
 NAMES = ["id", "city", "ts", "fare"]
 COLUMNS = "id BIGINT, city STRING, ts BIGINT, fare BIGINT"
 KEYED = f"{COLUMNS}, PRIMARY KEY (id) NOT ENFORCED"
+# Every row fills the buffer, so that rows are staged between checkpoints.
+EAGER = {"write.batch.size": 0.000001}
 CITIES = ["paris", "lima", "são paulo"]
 
 
@@ -37,17 +39,22 @@ class Trips:
         self.model = {}
         self._file = folder / "events"
         self._file.touch()
+        self._count = folder / "events.sent"
         self._sent = 0
         self._random = random.Random(7)
 
     def start(self, options=None, settings=CHECKPOINTED, keyed=True):
         """Starts the job that writes the events. Without a key they must all be inserts."""
+        self.declare(options, settings, keyed)
+        self.job = self.flink.start("INSERT INTO trips SELECT * FROM events")
+
+    def declare(self, options, settings, keyed):
+        self._count.write_text("0")
         self.flink.session(settings)
         self.flink.call("events", text=self._file, appends=not keyed)
         options = {"write.tasks": 2, **(options or {})}
         columns = KEYED if keyed else COLUMNS
         self.flink.sql(create("trips", self.path, columns, options, partitioned=True))
-        self.job = self.flink.start("INSERT INTO trips SELECT * FROM events")
 
     def send(self, *events):
         """Returns once the source has sent them."""
@@ -58,11 +65,16 @@ class Trips:
                 self.model.pop(row["id"], None)
         self.tell(*events)
         self._sent += len(events)
-        self.flink.wait_for_progress(self._sent)
+        wait_until(lambda: int(self._count.read_text()) >= self._sent, "the source")
 
     def tell(self, *lines):
         with self._file.open("a") as file:
             file.writelines(json.dumps(line) + "\n" for line in lines)
+
+    def take_back_end(self):
+        """Keeps the next attempt of a source that has ended running."""
+        self._file.write_text(self._file.read_text().removesuffix('"end"\n'))
+        self._count.write_text("0")
 
     def append(self, count):
         self.send(*(("+I", trip(self._sent + i, CITIES[i % 3])) for i in range(count)))
