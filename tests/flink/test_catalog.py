@@ -44,6 +44,7 @@ def test_a_table_keeps_its_ddl_and_follows_new_columns(flink, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["default"]
 
 
+@pytest.mark.slow
 def test_tables_that_others_wrote_need_no_ddl(flink, tmp_path):
     rows = pa.Table.from_pylist([trip(1), trip(1, "lima")])
     parka.write(tmp_path / "default/by_city", rows, key="id", partition_by="city")

@@ -7,14 +7,15 @@ import pytest
 
 import parka
 from flink.cluster import BATCH, CHECKPOINTED, FlinkError
-from flink.trips import COLUMNS, KEYED, create, trip
+from flink.trips import COLUMNS, EAGER, KEYED, create, trip
 from remote.loopback import wait_until
 
-# Every row fills the buffer, so that rows are staged between checkpoints.
-EAGER = {"write.batch.size": 0.001}
 MOR = {"table.type": "MERGE_ON_READ"}
 BUCKETS = {"index.type": "BUCKET", "hoodie.bucket.index.num.buckets": 3}
 ORDERED = {"precombine.field": "ts"}
+NO_LAST_CHECKPOINT = CHECKPOINTED | {
+    "execution.checkpointing.checkpoints-after-tasks-finish.enabled": False
+}
 
 
 def slow(*values):
@@ -25,7 +26,7 @@ def slow(*values):
     ("options", "index"),
     [
         ({}, "global_simple"),
-        (MOR | BUCKETS | ORDERED, "bucket"),
+        slow(MOR | BUCKETS | ORDERED, "bucket"),
         slow(MOR | ORDERED, "global_simple"),
         slow(MOR | {"index.type": "RECORD_INDEX"}, "record"),
         slow({"index.global.enabled": "false", "write.table.version": 6}, "simple"),
@@ -52,7 +53,7 @@ def test_each_checkpoint_is_one_commit_of_the_models_rows(trips, options, index)
         assert {int(file.file_id[:8]) for file in table.files()} == {0, 1, 2}
 
 
-@pytest.mark.parametrize("keyed", [False, True])
+@pytest.mark.parametrize("keyed", [False, slow(True)])
 def test_a_task_manager_dies_in_the_middle_of_a_write(trips, keyed):
     feed = trips.churn if keyed else trips.append
     trips.start(MOR | EAGER, keyed=keyed)
@@ -135,9 +136,7 @@ def test_the_ordering_column_outranks_the_order_of_events(trips, options):
     "settings",
     [
         {},
-        slow(
-            CHECKPOINTED | {"execution.checkpointing.checkpoints-after-tasks-finish.enabled": False}
-        ),
+        slow(NO_LAST_CHECKPOINT),
         slow(CHECKPOINTED | {"execution.checkpointing.unaligned.enabled": True}),
     ],
 )
@@ -149,6 +148,55 @@ def test_a_stream_that_ends_is_committed(trips, settings):
     assert trips.commits() == 1
 
 
+@pytest.mark.slow
+def test_a_job_that_restarts_after_its_last_commit_repeats_no_row(flink, trips):
+    trips.declare({}, NO_LAST_CHECKPOINT, keyed=False)
+    flink.sql("CREATE TABLE endless (n BIGINT) WITH ('connector'='datagen', 'rows-per-second'='2')")
+    flink.sql("CREATE TABLE nowhere (n BIGINT) WITH ('connector' = 'blackhole')")
+    job = flink.start(
+        "EXECUTE STATEMENT SET BEGIN INSERT INTO trips SELECT * FROM events;"
+        " INSERT INTO nowhere SELECT id FROM events UNION ALL SELECT n FROM endless; END"
+    )
+    trips.append(10)
+    trips.tell("end")
+    wait_until(trips.commits, "the last commit")
+    trips.take_back_end()
+    flink.kill_all()
+    trips.send()
+    flink.checkpoint(job)
+    wait_until(lambda: not trips.staged(), "the staged rows to go")
+    trips.check()
+
+
+def test_a_small_batch_size_still_holds_many_rows(trips, tmp_path):
+    trips.start({"write.batch.size": 0.05, "write.tasks": 1}, keyed=False)
+    trips.append(100)
+    trips.flink.call("savepoint", job=trips.job, text=tmp_path / "savepoints")
+    assert len(trips.staged()) == 1
+
+
+@pytest.mark.parametrize("key", ["id", slow("at.id")])
+def test_a_row_leaves_a_partition_that_a_nested_field_names(flink, trips, key):
+    flink.session({})
+    options = {
+        "hoodie.table.recordkey.fields": key,
+        "hoodie.datasource.write.partitionpath.field": "at.n",
+    }
+    flink.sql(create("t", trips.path, "id INT, `at` ROW<id INT, n BIGINT>", options))
+    counts = "SELECT id, COUNT(*) AS n FROM (VALUES 7, 7) AS v(id) GROUP BY id"
+    flink.insert(f"INSERT INTO t SELECT id, ROW(id, n) FROM ({counts})")
+    rows = parka.Table(trips.path).scan().to_arrow().to_pylist()
+    assert rows == [{"id": 7, "at": {"id": 7, "n": 2}}]
+
+
+def test_an_empty_key_fails_the_job_before_a_checkpoint_holds_it(flink, trips):
+    flink.session(CHECKPOINTED | {"restart-strategy.type": "none"})
+    flink.sql(create("t", trips.path, "name STRING PRIMARY KEY NOT ENFORCED"))
+    with pytest.raises(FlinkError, match="null or empty"):
+        flink.insert("INSERT INTO t VALUES ('a'), ('')")
+    assert not trips.staged()
+
+
 def test_batch_jobs_upsert_and_overwrite(flink, trips):
     flink.sql(create("t", trips.path, KEYED, partitioned=True))
     flink.insert("INSERT INTO t VALUES (1, 'a', 0, 1), (2, 'b', 0, 2), (1, 'c', 0, 3)")
@@ -158,6 +206,7 @@ def test_batch_jobs_upsert_and_overwrite(flink, trips):
     assert not trips.staged()
 
 
+@pytest.mark.slow
 def test_no_rows_overwrite_a_table(flink, trips):
     parka.write(trips.path, pa.Table.from_pylist([trip(1)]))
     flink.sql(create("t", trips.path, COLUMNS))
@@ -165,6 +214,7 @@ def test_no_rows_overwrite_a_table(flink, trips):
     assert trips.rows() == []
 
 
+@pytest.mark.slow
 def test_a_batch_job_survives_a_task_manager(flink, trips, tmp_path):
     rows = [trip(id_, f"city{id_ % 4}") for id_ in range(300)]
     parka.write(tmp_path / "in", pa.Table.from_pylist(rows), partition_by="city")

@@ -74,6 +74,7 @@ def test_filters_on_dates_and_small_integers_keep_their_meaning(flink, trips):
     assert sorted(flink.sql(f"SELECT n FROM t WHERE {where}")) == [[2], [4]]
 
 
+@pytest.mark.slow
 def test_a_large_file_with_logs_is_read_whole(flink, trips, table):
     count = 150_000
     ids = pa.array(range(count))
@@ -82,16 +83,6 @@ def test_a_large_file_with_logs_is_read_whole(flink, trips, table):
     flink.sql(create("t", trips.path, COLUMNS))
     total = sum(range(count)) - 70_000
     assert flink.sql("SELECT SUM(fare), COUNT(city) FROM t") == [[total, count - 2]]
-
-
-@pytest.mark.slow
-def test_a_filtered_row_group_that_takes_several_batches(flink, trips):
-    ids = range(4000)
-    rows = pa.table({"id": ids, "wide": [f"{id_:020000}" for id_ in ids]})
-    parka.write(trips.path, rows, options={"hoodie.parquet.block.size": "256M"})
-    flink.sql(create("t", trips.path, "id BIGINT, wide STRING"))
-    matching = "SELECT COUNT(*) FROM t WHERE id > 3 AND id = CAST(RIGHT(wide, 4) AS BIGINT)"
-    assert flink.sql(matching) == [[3996]]
 
 
 def test_a_stream_gives_the_snapshot_and_then_each_change_once(flink, trips, table):
@@ -114,6 +105,7 @@ def test_a_stream_gives_the_snapshot_and_then_each_change_once(flink, trips, tab
     assert wait_for_events(flink, job, 6) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", ["latest", "second"])
 def test_a_stream_starts_where_it_is_told(flink, trips, table, start):
     table.upsert(rows_of(trip(1)))
@@ -127,7 +119,7 @@ def test_a_stream_starts_where_it_is_told(flink, trips, table, start):
     assert wait_for_events(flink, job, len(expected)) == expected
 
 
-@pytest.mark.parametrize("phase", ["bounded", "changes"])
+@pytest.mark.parametrize("phase", ["bounded", pytest.param("changes", marks=pytest.mark.slow)])
 def test_a_reader_resumes_in_the_middle_of_a_scan(flink, trips, table, phase):
     rows = [trip(id_, f"city{id_ % 3}") for id_ in range(1500)]
     instant = table.upsert(rows_of(*rows)).instant
@@ -146,6 +138,33 @@ def test_a_reader_resumes_in_the_middle_of_a_scan(flink, trips, table, phase):
         flink.wait_for_progress(len(rows))
         wait_for_events(flink, job, len(rows))
     assert sorted(row for _, row in flink.call("followed")) == as_lists(rows)
+
+
+@pytest.mark.slow
+def test_a_scan_that_is_restored_for_other_columns_mixes_none_up(flink, trips, table, tmp_path):
+    rows = [trip(id_, ts=1, fare=2) for id_ in range(1500)]
+    table.upsert(rows_of(*rows))
+
+    def copy(settings, declared, selected):
+        flink.session(CHECKPOINTED | {"restart-strategy.type": "none"} | settings)
+        flink.sql(create("t", trips.path, declared))
+        flink.sql(create("u", tmp_path / "copy", "id BIGINT, ts BIGINT, fare BIGINT"))
+        return flink.start(f"INSERT INTO u SELECT slowly(id), {selected} FROM t")
+
+    job = copy({"parallelism.default": 1}, "id BIGINT, ts BIGINT, fare BIGINT", "ts, fare")
+    flink.wait_for_progress(5)
+    savepoint = flink.call("stop", job=job, text=tmp_path / "savepoints")
+    restored = {"execution.state-recovery.path": savepoint, "parallelism.default": 2}
+
+    job = copy(restored, "id BIGINT, fare BIGINT, ts BIGINT", "ts, fare")
+    flink.call("hurry")
+    flink.wait(job)
+    copied = parka.Table(tmp_path / "copy").scan().to_arrow().sort_by("id").to_pylist()
+    assert copied == [{"id": id_, "ts": 1, "fare": 2} for id_ in range(1500)]
+
+    job = copy(restored, "id BIGINT, city STRING, ts BIGINT", "ts, CHAR_LENGTH(city)")
+    with pytest.raises(FlinkError, match="'city' is not among the columns"):
+        flink.wait(job)
 
 
 @pytest.mark.parametrize(

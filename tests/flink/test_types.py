@@ -37,7 +37,7 @@ CASES = [
     ),
     ("ARRAY<STRING>", "ARRAY['a', NULL]", ["a", None], ["a", None]),
     ("MAP<STRING, INT>", "MAP['a', CAST(NULL AS INT)]", [("a", None)], {"a": None}),
-    ("ROW<a INT, b STRING>", "ROW(1, 'x')", {"a": 1, "b": "x"}, [1, "x"]),
+    ("ROW<a INT NOT NULL, b STRING>", "ROW(1, 'x')", {"a": 1, "b": "x"}, [1, "x"]),
     (
         NESTED,
         "ARRAY[ROW(1, MAP['k', ARRAY[1.5, 2.5]]), ROW(2, MAP['l', ARRAY[3.5]])]",

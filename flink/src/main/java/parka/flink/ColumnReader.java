@@ -37,11 +37,17 @@ import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 interface ColumnReader {
   Object get(int at);
 
-  /** Gives a GenericRowData. There may be more vectors than fields. */
+  /** Gives a GenericRowData. By name, since a restored scan has the columns of the old query. */
   static ColumnReader ofFields(RowType type, List<FieldVector> vectors) {
+    List<String> names = vectors.stream().map(FieldVector::getName).toList();
     var fields = new ColumnReader[type.getFieldCount()];
     for (int i = 0; i < fields.length; i++) {
-      fields[i] = of(type.getTypeAt(i), vectors.get(i));
+      String name = type.getFieldNames().get(i);
+      int place = Types.indexOf(names, name);
+      if (place < 0) {
+        throw new ValidationException("'" + name + "' is not among the columns " + names);
+      }
+      fields[i] = of(type.getTypeAt(i), vectors.get(place));
     }
     return at -> {
       var row = new GenericRowData(fields.length);
@@ -99,7 +105,10 @@ interface ColumnReader {
               ? ofArray((ArrayType) type, v)
               : null;
       case MAP -> from instanceof MapVector v ? ofMap((MapType) type, v) : null;
-      case ROW -> from instanceof StructVector v ? ofRow((RowType) type, v) : null;
+      case ROW ->
+          from instanceof StructVector v
+              ? ofFields((RowType) type, v.getChildrenFromFields())
+              : null;
       default -> null;
     };
   }
@@ -163,13 +172,6 @@ interface ColumnReader {
       }
       return new GenericMapData(map);
     };
-  }
-
-  private static ColumnReader ofRow(RowType type, StructVector from) {
-    List<FieldVector> children = from.getChildrenFromFields();
-    List<String> names = children.stream().map(FieldVector::getName).toList();
-    List<Integer> places = type.getFieldNames().stream().map(n -> Types.indexOf(names, n)).toList();
-    return places.contains(-1) ? null : ofFields(type, places.stream().map(children::get).toList());
   }
 
   private static RuntimeException misfit(FieldVector from, Object value, LogicalType type) {

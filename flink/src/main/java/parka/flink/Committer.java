@@ -22,7 +22,8 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
  *
  * <p>The commit records the checkpoint's number under the name of a feed, which tells a restored
  * committer what is written already. Each attempt has a feed of its own, so that numbers which
- * recur, as they do after a return to an old savepoint, are never taken for each other.
+ * recur, as they do after a return to an old savepoint, are never taken for each other. A last
+ * commit that no checkpoint follows is recorded under a feed of the job.
  */
 final class Committer extends AbstractStreamOperator<Void>
     implements OneInputStreamOperator<String, Void>, BoundedOneInput {
@@ -46,6 +47,8 @@ final class Committer extends AbstractStreamOperator<Void>
   private transient Table table;
   private transient String owner;
   private transient String feed;
+  // Whether an earlier attempt made that last commit, so that every row that comes is a repeat.
+  private transient boolean hasEnded;
   private transient ListState<String> state;
   private transient List<Piece> sealed;
   private transient List<String> arrived; // since the last barrier
@@ -63,6 +66,7 @@ final class Committer extends AbstractStreamOperator<Void>
     table = Table.open(plan.table());
     owner = plan.owner(getRuntimeContext());
     feed = FEED_PREFIX + UUID.randomUUID();
+    hasEnded = !endsWithCheckpoint() && !table.checkpoint(FEED_PREFIX + owner).isEmpty();
     sealed = new ArrayList<>();
     arrived = new ArrayList<>();
     state =
@@ -104,14 +108,12 @@ final class Committer extends AbstractStreamOperator<Void>
     table.discard(strays);
     strays.clear();
 
-    StreamConfig task = getContainingTask().getConfiguration();
-    if (task.isCheckpointingEnabled()
-        && task.getConfiguration()
-            .get(CheckpointingOptions.ENABLE_CHECKPOINTS_AFTER_TASKS_FINISH)) {
-      return; // A last checkpoint follows.
+    if (endsWithCheckpoint()) {
+      return;
     }
-    commitThrough(Long.MAX_VALUE);
-    // No state tells another attempt of this commit, so its feed is the job's.
+    // One commit, with the rows of checkpoints that have yet to complete, and may never.
+    arrived.addAll(0, namesOf(sealed));
+    sealed.clear();
     seal(FEED_PREFIX + owner, 1);
     try {
       commitThrough(Long.MAX_VALUE);
@@ -132,6 +134,12 @@ final class Committer extends AbstractStreamOperator<Void>
     super.close();
   }
 
+  private boolean endsWithCheckpoint() {
+    StreamConfig task = getContainingTask().getConfiguration();
+    return task.isCheckpointingEnabled()
+        && task.getConfiguration().get(CheckpointingOptions.ENABLE_CHECKPOINTS_AFTER_TASKS_FINISH);
+  }
+
   private void seal(String feedName, long checkpoint) {
     arrived.forEach(name -> sealed.add(new Piece(feedName, checkpoint, name)));
     arrived.clear();
@@ -150,7 +158,7 @@ final class Committer extends AbstractStreamOperator<Void>
     step.value = Long.toString(last.checkpoint());
     long written = step.expected.isEmpty() ? -1 : Long.parseLong(step.expected);
     List<Piece> unwritten = due.stream().filter(piece -> piece.checkpoint() > written).toList();
-    if (!unwritten.isEmpty()) {
+    if (!unwritten.isEmpty() && !hasEnded) {
       table.writeStaged(plan.operation(), namesOf(unwritten), step);
     }
     table.discard(namesOf(due));

@@ -1,6 +1,5 @@
 package parka.flink;
 
-import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
@@ -128,12 +127,6 @@ final class ParkaTableSink implements DynamicTableSink, SupportsPartitioning, Su
     SinkPlan plan = plan();
     int inputTasks = rows.getParallelism();
     if (operation.equals("upsert")) {
-      List<String> declared = definition.columns().getFieldNames();
-      for (String column : layout.key()) {
-        if (Types.indexOf(declared, column) < 0) {
-          throw new ValidationException("the key '" + column + "' must be a top-level column");
-        }
-      }
       // Not keyBy, whose sort in a batch job would lose the order of a key's rows.
       SinkPlan.Picker key = plan.picker(layout.key());
       KeySelector<RowData, Integer> hash = row -> key.valuesOf(row).hashCode();

@@ -14,6 +14,7 @@ import org.apache.flink.table.types.logical.RowType;
 /** One Arrow batch in the making, with the column by which the engine knows deletes. */
 final class RowBuffer implements AutoCloseable {
   private static final String IS_DELETED = "_hoodie_is_deleted";
+  private static final int FIRST_ROWS = 16;
 
   private final BufferAllocator memory;
   private final VectorSchemaRoot batch;
@@ -32,6 +33,8 @@ final class RowBuffer implements AutoCloseable {
     }
     memory = Engine.MEMORY.newChildAllocator("rows", 0, Long.MAX_VALUE);
     batch = VectorSchemaRoot.create(new Schema(fields), memory);
+    // Arrow's own start, of tens of kilobytes a column, could fill the batch with its first row.
+    batch.getFieldVectors().forEach(column -> column.setInitialCapacity(FIRST_ROWS));
     batch.allocateNew();
     writer = ColumnWriter.ofFields(columns, batch.getFieldVectors());
     deleted = (BitVector) batch.getVector(flag);

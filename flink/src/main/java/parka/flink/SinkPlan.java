@@ -4,6 +4,7 @@ import java.io.Serializable;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.UUID;
 import org.apache.flink.api.common.functions.RuntimeContext;
 import org.apache.flink.table.data.RowData;
@@ -39,13 +40,27 @@ record SinkPlan(
     return operation.startsWith("overwrite");
   }
 
-  /** Of those names that are top-level columns. */
+  /** Of those names that the DDL declares. A dot leads into a ROW. */
   Picker picker(List<String> names) {
     return new Picker(
-        names.stream()
-            .map(name -> Types.indexOf(columns.getFieldNames(), name))
-            .filter(at -> at >= 0)
-            .map(at -> RowData.createFieldGetter(columns.getTypeAt(at).copy(true), at))
-            .toList());
+        names.stream().map(name -> getterOf(columns, name)).filter(Objects::nonNull).toList());
+  }
+
+  private static RowData.FieldGetter getterOf(RowType type, String name) {
+    String[] steps = name.split("\\.", 2);
+    int at = Types.indexOf(type.getFieldNames(), steps[0]);
+    if (at < 0) {
+      return null;
+    }
+    RowData.FieldGetter outer = RowData.createFieldGetter(type.getTypeAt(at).copy(true), at);
+    if (steps.length == 1) {
+      return outer;
+    }
+    RowData.FieldGetter inner =
+        type.getTypeAt(at) instanceof RowType fields ? getterOf(fields, steps[1]) : null;
+    if (inner == null) {
+      return null;
+    }
+    return row -> outer.getFieldOrNull(row) instanceof RowData in ? inner.getFieldOrNull(in) : null;
   }
 }

@@ -10,6 +10,7 @@ import org.apache.flink.streaming.api.operators.ChainingStrategy;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.binary.BinaryStringData;
 import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
 import org.apache.flink.types.RowKind;
 
@@ -96,8 +97,16 @@ final class Stager extends AbstractStreamOperator<String>
     return row.getRowKind() == RowKind.INSERT || row.getRowKind() == RowKind.UPDATE_AFTER;
   }
 
+  private static boolean isBlank(Object value) {
+    return value == null || value instanceof BinaryStringData text && text.getSizeInBytes() == 0;
+  }
+
   private void add(RowData row) {
-    // The commit would refuse it too, but by then the row is part of a checkpoint.
+    // The commit would refuse these too, but by then the row is part of a checkpoint.
+    if (!key.getters().isEmpty() && key.valuesOf(row).stream().allMatch(Stager::isBlank)) {
+      throw new IllegalArgumentException(
+          "the key %s is null or empty in a row".formatted(plan.layout().key()));
+    }
     if (ordering.valuesOf(row).contains(null)) {
       throw new IllegalArgumentException(
           "the ordering value %s is null in the row with the key %s"
