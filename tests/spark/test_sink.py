@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from pyspark.errors import PySparkException
+from pyspark.sql.functions import lit
 
 import parka
 from spark import trips as t
@@ -26,6 +27,25 @@ def test_a_job_written_for_hudi(spark, path):
     t.check(path, model.snapshot())
     save([], "upsert", "overwrite")
     t.check(path, [])
+
+
+@pytest.mark.slow
+def test_the_deletes_and_the_overwrite_of_hudis_quick_start(spark, path):
+    def save(rows, operation, mode="append"):
+        writer = rows.write.format("parka").options(**t.HUDI_OPTIONS)
+        writer.option(t.OPERATION, operation).mode(mode).save(path)
+
+    def stored():
+        return spark.read.format("parka").load(path)
+
+    parka.write(path, t.arrow(t.trips(range(5), ts=5)), **t.DEFINITION)
+    save(spark.sql("select 0L id, 'oslo' city, 0.0d ts"), "delete")
+    save(stored().where("id = 1"), "delete")
+    save(stored().where("id = 2").withColumn("note", lit(None)), "upsert")
+    left = [{**t.trips([2], ts=5)[0], "note": None}, *t.trips([3, 4], ts=5)]
+    t.check(path, left)
+    save(stored().where("id < 4"), "upsert", "overwrite")
+    t.check(path, left[:2])
 
 
 def test_refused_rows_leave_nothing_staged(spark, path):

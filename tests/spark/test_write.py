@@ -74,6 +74,14 @@ def test_hudis_options_define_the_table_and_the_operation(spark, path):
     assert [name.lower() for name in t.writes(path)] == ["insert", "delete_partition"]
 
 
+def test_a_delete_in_hudis_terms_ignores_the_ordering_value(spark, path):
+    parka.write(path, t.arrow(t.trips(range(2), ts=5)), **t.DEFINITION)
+    gone = spark.sql("select 0L id, 'oslo' city, 0.0d TS")
+    assert parka.spark.write(gone, path, "delete").skipped == 1
+    assert parka.spark.write(gone, path, options={t.OPERATION: "delete"}).deleted == 1
+    t.check(path, t.trips([1], ts=5))
+
+
 def test_save_modes(spark, path):
     old, new = t.trips(range(5)), t.trips([7, 8]) + t.trips([7], ts=2)
     parka.spark.write(t.frame(spark, old), path, mode="errorifexists", **t.DEFINITION)

@@ -1,7 +1,7 @@
 """What a job's operation and save mode, in Hudi's terms, ask of the engine."""
 
 import fnmatch
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from parka import _arguments as arguments
@@ -47,7 +47,7 @@ def resolve(path: str, op: str | None, mode: str, options: Mapping[str, str]) ->
     name = _named(op, options)
     partitions = _options.listed(options, _options.PARTITIONS_TO_DELETE)
     how = _options.for_engine(options)
-    if how.get(_PAYLOAD, "").endswith(".EmptyHoodieRecordPayload"):
+    if _has_empty_payload(options):
         del how[_PAYLOAD]
         name = "delete"
 
@@ -72,6 +72,21 @@ def resolve(path: str, op: str | None, mode: str, options: Mapping[str, str]) ->
     return Operation(name, how, partitions)
 
 
+def unused_columns(path: str, options: Mapping[str, str], columns: Sequence[str]) -> list[str]:
+    """Those of the input to leave out.
+
+    A delete in Hudi's terms goes by key alone, and jobs give it any ordering value, such as 0.
+    The engine would let that value lose to the stored row's.
+    """
+    if _named(None, options) != "delete" and not _has_empty_payload(options):
+        return []
+    info = Table(path, _options.for_tasks(options)).info()
+    ordering = _top_columns(info.ordering)
+    if ordering & _top_columns([*info.key, *info.partition_by]):
+        return []
+    return [name for name in columns if name.lower() in ordering]
+
+
 def delete_partitions(path: str, operation: Operation, on_commit: OnCommit | None = None) -> Commit:
     table = Table(path, operation.options, on_commit=on_commit)
     names = {name for name in operation.partitions if "*" not in name}
@@ -91,6 +106,14 @@ def _named(op: str | None, options: Mapping[str, str]) -> str:
             f"op={op!r} contradicts the option {_options.OPERATION}; give one"
         )
     return optional
+
+
+def _has_empty_payload(options: Mapping[str, str]) -> bool:
+    return options.get(_PAYLOAD, "").endswith(".EmptyHoodieRecordPayload")
+
+
+def _top_columns(fields: Sequence[str]) -> set[str]:
+    return {field.partition(".")[0].lower() for field in fields}
 
 
 def _exists(path: str, options: Mapping[str, str]) -> bool:

@@ -52,6 +52,7 @@ def write(
         return _operations.NO_COMMIT
     if operation.name == "delete_partition":
         return _operations.delete_partitions(location, operation, on_commit)
+    df = df.drop(*_operations.unused_columns(location, given, df.columns))
     schema = _types.to_arrow(df.schema)
     executors = Executors(df.sparkSession, given)
     return distributed.write(

@@ -41,7 +41,8 @@ class _Sink:
     ) -> None:
         self._path = path
         self._options = dict(options)
-        self._schema = schema
+        self._unused = _operations.unused_columns(path, options, schema.names)
+        self._schema = pa.schema([field for field in schema if field.name not in self._unused])
         self._overwrite = overwrite
 
     def _operation(self) -> _operations.Operation:
@@ -51,7 +52,7 @@ class _Sink:
         return operation
 
     def _stage(self, batches: Iterator[pa.RecordBatch], group: str) -> Staged:
-        filled = (batch for batch in batches if batch.num_rows > 0)
+        filled = (batch.drop_columns(self._unused) for batch in batches if batch.num_rows > 0)
         first = next(filled, None)
         if first is None:
             return Staged(group, None)
