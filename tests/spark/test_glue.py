@@ -1,8 +1,12 @@
 """The connector's parts, called as Spark calls them. These need no JVM."""
 
+import time
+
 import pytest
 
 import parka
+from parka import distributed
+from parka.spark._query import Query
 from parka.spark._writers import BatchWriter
 from spark import trips as t
 
@@ -10,6 +14,35 @@ DELETE = {t.OPERATION: "delete"}
 EMPTY_PAYLOAD = {
     "hoodie.datasource.write.payload.class": "org.apache.hudi.common.model.EmptyHoodieRecordPayload"
 }
+
+
+def ids_at(path, options=None):
+    splits = Query(path, options or {}).splits(["id"], None)
+    scans = (distributed.load_scan(split).to_arrow() for split in splits)
+    return sorted(i for rows in scans for i in rows["id"].to_pylist())
+
+
+@pytest.mark.parametrize(
+    ("below", "ids"),
+    [
+        ("*/*/*/*", [0, 1, 2]),
+        ("{oslo,rome}/*", [0, 2]),
+        ("{o*,{paris,lima}}/*.parquet", [0, 1]),
+        ("[^o]*/*", [1, 2]),
+        ("oslo/missing/*", []),
+    ],
+)
+def test_wildcards_are_hadoops(path, below, ids):
+    parka.write(path, t.arrow(t.trips(range(3))), **t.DEFINITION)
+    assert ids_at(f"{path}/{below}") == ids
+
+
+def test_time_travel_to_14_digits_is_to_the_start_of_that_second(path):
+    parka.write(path, t.arrow(t.trips([0])), **t.DEFINITION)
+    time.sleep(1.01 - time.time() % 1)
+    second = parka.write(path, t.arrow(t.trips([1]))).instant
+    assert ids_at(path, {"as.of.instant": second[:14]}) == [0]
+    assert ids_at(path, {"as.of.instant": second}) == [0, 1]
 
 
 @pytest.mark.parametrize(

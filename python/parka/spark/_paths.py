@@ -1,6 +1,7 @@
 """Paths such as `base/*/*`, by which older jobs name a table or some of its partitions."""
 
 import fnmatch
+import re
 from collections.abc import Mapping
 
 from parka._errors import TableNotFoundError
@@ -25,6 +26,20 @@ def find_table(path: str, options: Mapping[str, str]) -> tuple[Table, list[str]]
 
 
 def matches(partition: str, patterns: list[str]) -> bool:
-    """Patterns beyond the partition's depth stood for its files."""
+    """As in Hadoop's globs. Wildcards beyond the partition's depth stood for its files."""
     folders = partition.split("/") if partition else []
-    return all(map(fnmatch.fnmatchcase, folders, patterns))
+    for choice in _choices("/".join(patterns).replace("[^", "[!")):
+        names = choice.split("/") if choice else []
+        is_reached = all("*" in name for name in names[len(folders) : -1])
+        if is_reached and all(map(fnmatch.fnmatchcase, folders, names)):
+            return True
+    return False
+
+
+def _choices(pattern: str) -> list[str]:
+    """`{a,b}/c` is `a/c` or `b/c`."""
+    group = re.search(r"\{([^{}]*)\}", pattern)
+    if not group:
+        return [pattern]
+    before, after = pattern[: group.start()], pattern[group.end() :]
+    return [choice for item in group[1].split(",") for choice in _choices(before + item + after)]
