@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import SparkContext
-from pyspark.sql import Column, DataFrame, SparkSession, functions, types
+from pyspark.sql import DataFrame, SparkSession, types
 
 _MAX_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
 _MAX_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
@@ -22,6 +22,7 @@ _BYTES = 32 << 20
 _WIDEST_VALUE = 16
 _FILLER = "filler"
 _SCALARS = (types.AtomicType, types.NullType)
+_VARYING = (types.StringType, types.CharType, types.VarcharType, types.BinaryType)
 
 Batches = Iterator[pa.RecordBatch]
 
@@ -30,10 +31,10 @@ def consume(frame: DataFrame, task: Callable[[Batches], bytes]) -> list[bytes]:
     """What `task` makes of each partition. Columns keep their order, but not their names."""
     # mapInArrow looks columns up by name, and takes a dot for a step into a struct.
     rows = frame.toDF(*(f"c{i}" for i in range(len(frame.columns))))
-    leaves = [leaf for f in rows.schema for leaf in _leaves(functions.col(f.name), f.dataType)]
+    leaves = [leaf for f in rows.schema for leaf in _leaves(f.name, f.dataType)]
     session = frame.sparkSession
     settings = {}
-    if count := _rows_in_a_batch(session, [kind for _, kind in leaves]):
+    if count := _rows_in_a_batch(frame, [kind for _, kind in leaves]):
         settings = {_MAX_ROWS: str(count), _MAX_BYTES: _UNMEASURED}
         rows = _with_fillers(rows, leaves, _BYTES // count)
 
@@ -48,48 +49,60 @@ def consume(frame: DataFrame, task: Callable[[Batches], bytes]) -> list[bytes]:
         return [row.result for row in rows.mapInArrow(run, "result binary").collect()]
 
 
-def _leaves(column: Column, kind: types.DataType) -> Iterator[tuple[Column, types.DataType]]:
+def _leaves(column: str, kind: types.DataType) -> Iterator[tuple[str, types.DataType]]:
+    """Each as SQL, since building a Column takes several calls into the JVM."""
     # Spark cannot single out a field whose name differs from another's only in case.
     if isinstance(kind, types.StructType) and len({f.name.lower() for f in kind}) == len(kind):
         for field in kind:
-            yield from _leaves(column.getField(field.name), field.dataType)
+            yield from _leaves(f"{column}.`{field.name.replace('`', '``')}`", field.dataType)
     else:
         yield column, kind
 
 
-def _rows_in_a_batch(session: SparkSession, leaves: list[types.DataType]) -> int:
+def _rows_in_a_batch(frame: DataFrame, leaves: list[types.DataType]) -> int:
     """0 where the measuring is left to Spark. The session's own settings stand."""
+    session = frame.sparkSession
     is_flat = leaves and all(isinstance(kind, _SCALARS) for kind in leaves)
-    if not is_flat or session.conf.get(_MAX_BYTES, None):
+    if not is_flat or session.conf.get(_MAX_BYTES, None) or _calls_python(frame):
+        return 0
+    if any(isinstance(kind, _VARYING) for kind in leaves) and not _compiles(session, len(leaves)):
         return 0
     fitting = _BYTES // (_WIDEST_VALUE * len(leaves))
     count = int(session.conf.get(_MAX_ROWS, None) or min(_ROWS, fitting))
     return count if 0 < count <= fitting else 0
 
 
+def _calls_python(frame: DataFrame) -> bool:
+    """The settings hold for the whole job, so they would unbound its functions' batches too."""
+    patterns = frame.sparkSession._jvm.org.apache.spark.sql.catalyst.trees.TreePattern
+    return bool(frame._jdf.queryExecution().analyzed().containsPattern(patterns.PYTHON_UDF()))
+
+
+def _compiles(session: SparkSession, leaf_count: int) -> bool:
+    """Unless it compiles the step that adds fillers, Spark copies a large row for each of them."""
+    is_on = session.conf.get("spark.sql.codegen.wholeStage").strip().lower() == "true"
+    return bool(is_on and leaf_count < int(session.conf.get("spark.sql.codegen.maxFields")))
+
+
 def _with_fillers(
-    rows: DataFrame, leaves: list[tuple[Column, types.DataType]], row_bytes: int
+    rows: DataFrame, leaves: list[tuple[str, types.DataType]], row_bytes: int
 ) -> DataFrame:
-    varying = types.StringType, types.CharType, types.VarcharType, types.BinaryType
     sizes = [
-        functions.coalesce(functions.octet_length(column), functions.lit(0)).cast("long")
+        f"bigint(coalesce(octet_length({column}), 0))"
         for column, kind in leaves
-        if isinstance(kind, varying)
+        if isinstance(kind, _VARYING)
     ]
     if not sizes:
         return rows
-    places = functions.sequence(functions.lit(0), functions.floor(_sum(sizes) / row_bytes))
-    is_filler = functions.col("place") > 0
-    return rows.withColumn("place", functions.explode(places)).select(
-        *(functions.when(~is_filler, functions.col(name)).alias(name) for name in rows.columns),
-        is_filler.alias(_FILLER),
-    )
+    places = f"explode(sequence(0L, {_sum(sizes)} div {row_bytes})) as place"
+    values = (f"if(place = 0, {name}, null) as {name}" for name in rows.columns)
+    return rows.selectExpr("*", places).selectExpr(*values, f"place > 0 as {_FILLER}")
 
 
-def _sum(terms: list[Column]) -> Column:
+def _sum(terms: list[str]) -> str:
     """A balanced tree, as Spark's planner recurses through it."""
     half = len(terms) // 2
-    return _sum(terms[:half]) + _sum(terms[half:]) if half else terms[0]
+    return f"({_sum(terms[:half])} + {_sum(terms[half:])})" if half else terms[0]
 
 
 def _without_fillers(batch: pa.RecordBatch) -> pa.RecordBatch:
