@@ -1,10 +1,13 @@
 """The connector's parts, called as Spark calls them. These need no JVM."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
+from pyspark.sql import DataFrame
 
 import parka
+import parka.spark
 from parka import distributed
 from parka.spark._query import Query
 from parka.spark._writers import BatchWriter
@@ -59,3 +62,16 @@ def test_the_formats_delete_goes_by_key(path, options, definition, ts):
     writer = BatchWriter(path, options, t.SCHEMA, overwrite=False)
     writer.commit([writer.write(t.arrow(t.trips([0], ts)).to_batches())])
     t.check(path, t.trips([1], ts=5))
+
+
+def test_spark_connect_is_refused(path):
+    class Remote(DataFrame):  # as Spark Connect's, whose session has no context
+        isStreaming = False
+        sparkSession = SimpleNamespace(conf={})
+
+    with pytest.raises(parka.UnsupportedError, match="Spark Connect"):
+        parka.spark.write(object.__new__(Remote), path)
+    with pytest.raises(parka.UnsupportedError, match="Spark Connect"):
+        parka.spark.table(Remote.sparkSession, path)
+    with pytest.raises(parka.InvalidArgumentError, match="a SparkSession"):
+        parka.spark.table(path, path)

@@ -103,6 +103,7 @@ def test_wrong_calls_are_refused_and_make_no_table(spark, path):
         (parka.InvalidArgumentError, "unknown", rows, {"options": {"hoodie.tabel.name": "t"}}),
         (parka.InvalidArgumentError, "a Spark DataFrame", t.trips([1]), {}),
         (parka.UnsupportedError, "'v'", spark.sql("select array(parse_json('1')) v"), {}),
+        (parka.UnsupportedError, "'pairs'", spark.sql("select map() pairs"), {}),
         (parka.Error, "gap", spark.sql("select interval 1 day gap"), {}),
         (
             parka.InvalidArgumentError,

@@ -45,7 +45,7 @@ def _arrow_type(kind: types.DataType, column: str) -> pa.DataType:
             return pa.struct([(f.name, _arrow_type(f.dataType, column)) for f in kind])
         case types.ArrayType():
             return pa.list_(_arrow_type(kind.elementType, column))
-        case types.MapType():
+        case types.MapType() if not isinstance(kind.keyType, types.NullType):
             return pa.map_(_arrow_type(kind.keyType, column), _arrow_type(kind.valueType, column))
         case types.UserDefinedType():
             return _arrow_type(kind.sqlType(), column)
@@ -56,7 +56,7 @@ def _arrow_type(kind: types.DataType, column: str) -> pa.DataType:
     refusal = UnsupportedError(
         f"column {column!r} has the type {kind.simpleString()}, which a table cannot hold; cast it"
     )
-    if isinstance(kind, _OPAQUE):
+    if isinstance(kind, (*_OPAQUE, types.MapType)):
         raise refusal
     try:
         return to_arrow_type(kind)

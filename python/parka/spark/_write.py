@@ -9,7 +9,7 @@ from parka import _arguments as arguments
 from parka import distributed
 from parka._arguments import Names, Options, Path
 from parka._callbacks import OnCommit
-from parka._errors import InvalidArgumentError
+from parka._errors import InvalidArgumentError, UnsupportedError
 from parka._results import Commit
 from parka._table import Table
 from parka.spark import _operations, _options, _types
@@ -45,6 +45,7 @@ def write(
         raise InvalidArgumentError(
             'write a stream with writeStream.format("parka") or foreachBatch'
         )
+    _refuse_connect(df.sparkSession)
     location = arguments.table_path(path)
     given = _options.with_session(df.sparkSession, options)
     operation = _operations.resolve(location, op, mode, given)
@@ -76,6 +77,17 @@ def write(
 
 def table(spark: SparkSession, path: Path, options: Options | None = None) -> Table:
     """A handle whose compactions, clusterings and index builds run on the session's executors."""
+    if not hasattr(spark, "conf"):
+        arguments.refuse("spark", "a SparkSession", spark)
+    _refuse_connect(spark)
     given = _options.with_session(spark, options)
     runner = Executors(spark, given).runner()
     return distributed.running_on(runner, path, _options.for_engine(given))
+
+
+def _refuse_connect(spark: SparkSession) -> None:
+    if not hasattr(spark, "sparkContext"):
+        raise UnsupportedError(
+            "a Spark Connect session cannot run Parka's tasks; use a classic one, as "
+            "spark-submit gives with spark.api.mode=classic"
+        )
