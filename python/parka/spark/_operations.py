@@ -80,9 +80,9 @@ def unused_columns(path: str, options: Mapping[str, str], columns: Sequence[str]
     """
     if _named(None, options) != "delete" and not _has_empty_payload(options):
         return []
-    info = Table(path, _options.for_tasks(options)).info()
-    ordering = _top_columns(info.ordering)
-    if ordering & _top_columns([*info.key, *info.partition_by]):
+    spec = Table(path, _options.for_tasks(options))._native.info().spec  # with no health check
+    ordering = _top_columns(spec.ordering)
+    if ordering & _top_columns([*spec.key, *spec.partition_by]):
         return []
     return [name for name in columns if name.lower() in ordering]
 

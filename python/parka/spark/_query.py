@@ -94,7 +94,9 @@ class Query:
         if changes:
             return table.changes(*changes, columns=columns, filter=where, meta=meta)
         as_of = self._options.get(_options.AS_OF)
-        return table.scan(columns, where, as_of and _bound(as_of), self._type == "read_optimized", meta=meta)
+        return table.scan(
+            columns, where, as_of and _bound(as_of), self._type == "read_optimized", meta=meta
+        )
 
     def _columns(self) -> list[str] | None:
         return _options.listed(self._options, _options.COLUMNS) or None
