@@ -75,3 +75,19 @@ def test_spark_connect_is_refused(path):
         parka.spark.table(Remote.sparkSession, path)
     with pytest.raises(parka.InvalidArgumentError, match="a SparkSession"):
         parka.spark.table(path, path)
+
+
+def test_an_attempt_that_outlives_its_job_leaves_nothing(path, monkeypatch):
+    writer = BatchWriter(path, t.HUDI_OPTIONS, t.SCHEMA, overwrite=False)
+    batches = t.arrow(t.trips([1])).to_batches()
+    winner, stage = writer.write(batches), distributed.stage
+
+    def overtaken(*arguments, **how):
+        writer.commit([winner])
+        return stage(*arguments, **how)
+
+    monkeypatch.setattr(distributed, "stage", overtaken)
+    for _ in ("while it stages", "before it starts"):
+        with pytest.raises(parka.IoError, match="has ended"):
+            writer.write(batches)
+        t.check(path, t.trips([1]))

@@ -86,24 +86,47 @@ class _Sink:
 
 
 class BatchWriter(_Sink, DataSourceArrowWriter):
+    """Spark may leave an attempt running after the job has ended, by success or failure.
+
+    So the job stages a token, and discards that first. An attempt that finds it gone clears up.
+    """
+
     def __init__(
         self, path: str, options: Mapping[str, str], schema: pa.Schema, overwrite: bool
     ) -> None:
         super().__init__(path, options, schema, overwrite)
         self._group = str(uuid.uuid4())
         self._operation()  # refuses a wrong job before it computes its rows
+        self._token = f"{self._group} runs"
+        self._keep(self._schema.empty_table(), self._token)
 
     def write(self, iterator: Iterator[pa.RecordBatch]) -> Staged:
-        return self._stage(iterator, self._group)
+        self._check_running()
+        staged = self._stage(iterator, self._group)
+        self._check_running(staged.name)
+        return staged
 
     def commit(self, messages: list[Staged | None]) -> None:
         try:
             self._merge([piece for piece in messages if piece], self._group)
         finally:
-            self._discard(self._group)
+            self._end()
 
     def abort(self, messages: list[Staged | None]) -> None:
+        self._end()
+
+    def _end(self) -> None:
+        self._discard(self._token)
         self._discard(self._group)
+
+    def _check_running(self, staged: str | None = None) -> None:
+        options = _options.for_tasks(self._options)
+        if not distributed.list_staged(self._path, self._token, options):
+            if staged:
+                distributed.discard_staged(self._path, staged, options)
+            raise IoError(
+                f"the write to {self._path} has ended, or its driver sees other files at that path"
+            )
 
 
 class StreamWriter(_Sink, DataSourceStreamArrowWriter):
