@@ -1,6 +1,6 @@
 """A Ray cluster on this machine, which the benchmark uses too.
 
-Run as a module, it fetches the Hudi that the tests need, which they cannot from their network.
+Run as a module, it fetches Hudi and MinIO, which the tests cannot from their network.
 """
 
 import contextlib
@@ -8,6 +8,7 @@ import logging
 import os
 import tempfile
 
+from remote import programs
 from support import CHECKOUT
 from support.releases import RELEASES
 
@@ -51,3 +52,4 @@ def running_ray(cpus, **settings):
 if __name__ == "__main__":
     HUDI.fetch_spark()
     HUDI.fetch_bundle()
+    programs.minio()

@@ -1,6 +1,8 @@
 """The format "parka"."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from typing import ClassVar
 
 from pyspark.sql import SparkSession
@@ -29,7 +31,23 @@ def register(spark: SparkSession, options: Options | None = None) -> None:
         folder = os.getcwd()
 
     spark.conf.set("spark.sql.python.filterPushdown.enabled", "true")
-    spark.dataSource.register(Registered)
+    with _as_active(spark):
+        spark.dataSource.register(Registered)
+
+
+@contextlib.contextmanager
+def _as_active(spark: SparkSession) -> Iterator[None]:
+    """Spark refuses a name that the thread's active session has, even for another session."""
+    if not hasattr(spark, "sparkContext"):  # Spark Connect
+        yield
+        return
+    sessions = spark._jvm.org.apache.spark.sql.SparkSession
+    before = sessions.getActiveSession()
+    sessions.setActiveSession(spark._jsparkSession)
+    try:
+        yield
+    finally:
+        sessions.setActiveSession(before.get() if before.isDefined() else None)
 
 
 class _Source(DataSource):
