@@ -50,7 +50,9 @@ def test_a_task_is_retried_after_an_error_of_the_store(table, tmp_path, monkeypa
     table.check_no_stray_file()
 
 
-@pytest.mark.parametrize(("op", "step"), [STEPS[0], STEPS[2]])
+@pytest.mark.parametrize(
+    ("op", "step"), [pytest.param(*STEPS[0], marks=pytest.mark.slow), STEPS[2]]
+)
 def test_a_job_whose_task_fails_for_good_commits_nothing(table, tmp_path, monkeypatch, op, step):
     dataset = table.dataset(changes(table, op))
     with monkeypatch.context() as patch:

@@ -32,6 +32,7 @@ def test_a_snapshot_has_a_block_for_each_file_group(table):
     check(held, table.model.snapshot())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [2, 7])
 def test_the_number_of_blocks_can_be_chosen(table, count):
     check(parka.ray.read(table.path, override_num_blocks=count), table.model.snapshot())
@@ -78,6 +79,7 @@ def test_no_rows_still_have_columns(table):
     assert (dataset.count(), dataset.schema().names) == (0, ["id"])
 
 
+@pytest.mark.slow
 def test_a_limit(table):
     assert len(parka.ray.read(table.path, "id").take(4)) == 4
 

@@ -30,7 +30,7 @@ def blocks(*columns):
     ("table_type", "index"),
     [
         ("cow", "simple"),
-        ("mor", "record"),
+        pytest.param("mor", "record", marks=slow),
         pytest.param("mor", "simple", marks=slow),
         pytest.param("mor", "bucket", marks=slow),
         pytest.param("cow", "global_bloom", marks=slow),
@@ -125,6 +125,7 @@ def test_pandas_blocks_convert_as_on_one_machine(tmp_path):
     }
 
 
+@slow
 def test_tensors_of_one_dimension_are_lists(tmp_path):
     def embed(batch):
         return {"id": batch["id"], "vector": np.outer(batch["id"], [1.0, 2.0])}
@@ -151,6 +152,7 @@ def test_bad_input_is_named_and_leaves_no_table(tmp_path, make, message):
     assert [file for file in tmp_path.rglob("*") if file.is_file()] == []
 
 
+@slow
 def test_an_empty_dataset_changes_nothing_unless_it_overwrites(tmp_path):
     rows = [{"id": 1, "n": 1}]
     parka.write(tmp_path, rows, key="id")
@@ -169,6 +171,7 @@ def test_an_empty_dataset_with_columns_creates_a_table(tmp_path):
     assert parka.Table(tmp_path).schema.names == schema.names
 
 
+@slow
 def test_a_table_can_be_written_from_its_own_rows(tmp_path):
     parka.write(tmp_path, {"id": [1, 2, 3], "n": [1, 2, 3]}, key="id")
     doubled = parka.ray.read(tmp_path, filter="id > 1").map(lambda r: {**r, "n": 2 * r["n"]})

@@ -46,7 +46,9 @@ def defaults(spark):
     ("column", "most_mb"),
     [
         (LARGE, 35),
-        (f"named_struct('a.`b', cast({LARGE} as binary), 'n', null)", 35),
+        pytest.param(
+            f"named_struct('a.`b', binary({LARGE}), 'n', null)", 35, marks=pytest.mark.slow
+        ),
         pytest.param(f"array({LARGE})", 67, marks=pytest.mark.slow),
         pytest.param(f"named_struct('a', {LARGE}, 'A', 1)", 67, marks=pytest.mark.slow),
     ],

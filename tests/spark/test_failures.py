@@ -61,7 +61,7 @@ def test_an_executor_dies_while_it_takes_rows(spark, table, tmp_path, through):
     t.check(table, t.trips(range(30_000)))
 
 
-@pytest.mark.parametrize("through", ["function", "format"])
+@pytest.mark.parametrize("through", ["function", pytest.param("format", marks=pytest.mark.slow)])
 def test_a_failed_job_commits_nothing(spark, table, through):
     rows = t.frame(spark, NEW).selectExpr(
         "id", "ts", "city", "if(id = 499, raise_error('the last row is bad'), note) note"

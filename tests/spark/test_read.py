@@ -80,11 +80,13 @@ def test_change_data_is_json(spark, history):
     assert_same_rows([json.loads(row.before) for row in changes], before)
 
 
+@pytest.mark.slow
 def test_a_path_with_wildcards_chooses_partitions(spark, history):
     expected = [row for row in history.model.snapshot() if row["city"] == "oslo"]
     assert_same_rows(rows_of(load(spark, history.path + "/oslo/*")), expected)
 
 
+@pytest.mark.slow
 def test_a_filter_and_columns_as_options(spark, history):
     options = {"parka.filter": "id < 2 or note = 'b11'", "parka.columns": "note"}
     notes = [{"note": note} for note in ("a0", "a1", "b11")]
@@ -160,6 +162,7 @@ def test_pushdown_gives_sparks_own_answer(spark, path, where):
     assert len(expected) > 0
 
 
+@pytest.mark.slow
 def test_types_that_spark_lacks_and_a_column_added_later(spark, path):
     moment = dt.datetime(2024, 1, 1, 0, 0, 0, 5000, tzinfo=dt.UTC)
     schema = {"id": pa.uint64(), "fixed": pa.binary(2), "clock": pa.time64("us")}
@@ -171,11 +174,13 @@ def test_types_that_spark_lacks_and_a_column_added_later(spark, path):
     assert frame.toArrow().to_pylist() == [{**row, "clock": 1_000_000, "extra": None}]
 
 
+@pytest.mark.slow
 def test_an_empty_table(spark, path):
     parka.Table.create(path, t.SCHEMA, **t.DEFINITION)
     assert load(spark, path).collect() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("below", "options", "message"),
     [

@@ -11,6 +11,7 @@ from spark import trips as t
 from support.rows import assert_same_rows
 
 
+@pytest.mark.slow
 def test_a_job_written_for_hudi(spark, path):
     model = t.new_model()
 
@@ -48,6 +49,7 @@ def test_the_deletes_and_the_overwrite_of_hudis_quick_start(spark, path):
     t.check(path, left[:2])
 
 
+@pytest.mark.slow
 def test_refused_rows_leave_nothing_staged(spark, path):
     parka.write(path, t.arrow(t.trips([1])), **t.DEFINITION)
     with pytest.raises(PySparkException, match="note"):

@@ -52,6 +52,7 @@ def test_every_operation_gives_the_models_rows(spark, path, table_type, index):
         t.check(path, model.snapshot())
 
 
+@slow
 def test_an_update_changes_only_its_columns(spark, path):
     parka.write(path, t.arrow(t.trips(range(6))), **t.DEFINITION)
     changed = t.frame(spark, t.trips([1, 9], note="b")).drop("ts")
@@ -59,6 +60,7 @@ def test_an_update_changes_only_its_columns(spark, path):
     t.check(path, t.trips([0, 2, 3, 4, 5]) + t.trips([1], note="b"))
 
 
+@slow
 def test_hudis_options_define_the_table_and_the_operation(spark, path):
     rows = [{**row, "city": "eu/" + row["city"]} for row in t.trips(range(9))]
     options = {**t.HUDI_OPTIONS, "hoodie.datasource.write.table.type": "MERGE_ON_READ"}
@@ -118,6 +120,7 @@ def test_wrong_calls_are_refused_and_make_no_table(spark, path):
         parka.Table(path)
 
 
+@slow
 def test_empty_frames_make_a_table_and_no_rows(spark, path):
     rows = t.frame(spark, t.trips([1]), pieces=4)
     parka.spark.write(rows.where("false"), path, **t.DEFINITION)
@@ -147,6 +150,7 @@ def test_every_type_goes_to_spark_and_back(spark, tmp_path, through):
     assert_same_rows(parka.Table(tmp_path / "b").scan().to_arrow(), data)
 
 
+@slow
 def test_sparks_own_types_and_names(spark, path):
     parka.spark.write(
         spark.sql(
