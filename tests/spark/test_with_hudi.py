@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 import parka
 import parka.spark
 from spark import trips as t
@@ -34,3 +36,18 @@ def test_hudi_reads_both_write_paths(spark, path, tmp_path):
             theirs = hudi.read(path, query).drop_columns("_hoodie_file_name")
             assert len(theirs) > 0
             assert_same_rows(load(spark, path, query).toArrow().select(theirs.schema.names), theirs)
+
+
+@pytest.mark.slow
+def test_a_delete_with_an_older_ordering_value_does_what_hudis_does(spark, tmp_path):
+    rows, gone = t.trips(range(4), ts=5), t.trips([1, 2], ts=3)
+    with Hudi(RELEASES["1.1.1"], tmp_path) as hudi:
+        for kind in ("COPY_ON_WRITE", "MERGE_ON_READ"):
+            options = {**t.HUDI_OPTIONS, "hoodie.datasource.write.table.type": kind}
+            ours, theirs = (str(tmp_path / f"{name}-{kind}") for name in ("ours", "theirs"))
+            for operation, batch in (("upsert", rows), ("delete", gone)):
+                hudi.write(theirs, t.arrow(batch), operation, options)
+                writer = t.frame(spark, batch).write.format("parka").options(**options)
+                writer.option(t.OPERATION, operation).mode("append").save(ours)
+            left = [sorted(hudi.read(table)["id"].to_pylist()) for table in (theirs, ours)]
+            assert left == [[0, 3], [0, 3]]
