@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(parka VERSION 0.6.0 LANGUAGES CXX)
+project(parka VERSION 0.6.1 LANGUAGES CXX)
 
 option(PARKA_BUILD_TESTS "Build the C++ tests (needs GoogleTest)" OFF)
 

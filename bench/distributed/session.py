@@ -5,6 +5,7 @@ so the memory that this process reports is its driver's.
 """
 
 import contextlib
+import functools
 import json
 import sys
 from pathlib import Path
@@ -25,7 +26,7 @@ TABLE = {
 
 
 @contextlib.contextmanager
-def parka_on_spark(_scratch):
+def parka_on_spark(_scratch, reads_files=True):
     from pyspark.sql import SparkSession
 
     import parka.spark
@@ -35,8 +36,9 @@ def parka_on_spark(_scratch):
     settings = {name: value for name, value in SESSION.items() if not name.startswith(of_hudi)}
     with SparkSession.builder.config(map=settings | spark_hudi.SETTINGS).getOrCreate() as spark:
         spark.sparkContext.setLogLevel("ERROR")
+        table = TABLE | {"options": HUDI_OPTIONS | {"parka.direct.read": reads_files}}
         yield lambda source, path, op: parka.spark.write(
-            spark.read.parquet(source), path, op=op, **TABLE
+            spark.read.parquet(source), path, op=op, **table
         )
 
 
@@ -67,6 +69,7 @@ def hudi_on_spark(scratch):
 
 ENGINES = {
     "Parka on Spark": parka_on_spark,
+    "Parka on Spark, rows from the JVM": functools.partial(parka_on_spark, reads_files=False),
     "Parka on Ray": parka_on_ray,
     "Hudi on Spark": hudi_on_spark,
 }

@@ -23,6 +23,8 @@ from support.spark import PRIVATE_NETWORK
 from workload import KEY, ORDERING, SCATTERED
 
 OURS = ["Parka on Spark", "Parka on Ray"]
+# What a computed frame costs, which Spark must turn into Arrow row by row. It has no target.
+FROM_THE_JVM = "Parka on Spark, rows from the JVM"
 THEIRS = "Hudi on Spark"
 PYSPARK = "pyspark==4.1.4"
 UPSERTS = 3
@@ -37,7 +39,7 @@ def run(setting):
     counts = [pq.read_metadata(files[0]).num_rows for files in rounds]
     expected = _fingerprint_after(rounds[-1], full, setting.scratch)
     figures, targets, checks, seconds = {}, [], [], {}
-    for name in [*OURS, THEIRS] if setting.with_hudi else OURS:
+    for name in [*OURS, FROM_THE_JVM, *([THEIRS] if setting.with_hudi else [])]:
         print(f"  {name}", file=sys.stderr)
         scratch = setting.scratch / "session"
         scratch.mkdir()
@@ -85,7 +87,7 @@ def _run_session(name, rounds, scratch):
     """In a network that holds only loopback, which Ray needs: see tests/ray_data/cluster.py."""
     job = {"engine": name, "rounds": rounds, "scratch": scratch}
     environment = {"PARKA_PRIVATE_NETWORK": "1"}
-    if name == "Parka on Spark":
+    if name.startswith("Parka on Spark"):
         job["packages"] = [cached_packages(PYSPARK)]
         environment |= {
             "JAVA_HOME": str(java_home()),

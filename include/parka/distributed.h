@@ -47,6 +47,19 @@ std::string RunTask(std::string_view task, const Options& options = {},
 std::string RunInputTask(std::string_view task, std::int64_t piece, const Input& rows,
                          const Options& options = {}, const Callbacks& callbacks = {});
 
+// The row groups whose middle lies in these bytes, which is how Hadoop shares a file out.
+struct ParquetRange {
+  std::string path;            // or a URL
+  std::int64_t file_size = 0;  // when it was listed; a file of another size is refused
+  std::int64_t start = 0;
+  std::int64_t length = 0;
+};
+
+// For a worker whose piece is part of a file. The columns have their stored types, and the schema's
+// metadata is the footer's. `options` give the store's settings.
+void ReadParquetRange(const ParquetRange& range, const std::vector<std::string>& columns,
+                      const Options& options, ArrowArrayStream* rows);
+
 // A scan, or one of its splits, for a worker to read. It keeps its snapshot. Not for a lookup by
 // key.
 std::string SaveScan(const Scan& scan);

@@ -80,6 +80,17 @@ void BindDistributed(nb::module_& module) {
       return RunInputTask(task, piece, rows.open(), options, EngineCall::MakeCallbacks());
     }));
   });
+  module.def("read_parquet_range",
+             [](const std::string& path, std::int64_t file_size, std::int64_t start,
+                std::int64_t length, const Strings& columns, const Options& options) {
+               nb::capsule capsule = NewCapsule<ArrowArrayStream>();
+               auto* rows = Contents<ArrowArrayStream>(capsule);
+               WithoutGil([&] {
+                 ReadParquetRange({path, file_size, start, length}, columns, options, rows);
+                 return true;
+               });
+               return capsule;
+             });
   module.def("save_scan", [](const TrackedScan& scan) {
     return Bytes(WithoutGil([&] { return SaveScan(scan.scan); }));
   });

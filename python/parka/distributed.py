@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import pyarrow as pa
+
 from parka import _arguments as arguments
 from parka import _callbacks, _data, _native
 from parka._arguments import Names, Options, Path
@@ -22,11 +24,13 @@ from parka._table import Table
 
 __all__ = [
     "Checkpoint",
+    "ParquetRange",
     "Runner",
     "discard_staged",
     "find_checkpoint",
     "list_staged",
     "load_scan",
+    "read_parquet_range",
     "run_input_task",
     "run_task",
     "running_on",
@@ -65,6 +69,17 @@ class Checkpoint:
     values: dict[str, str]
     instant: str | None
     """Of the commit that it was found in."""
+
+
+@dataclass(frozen=True)
+class ParquetRange:
+    """The row groups whose middle lies in these bytes, which is how Hadoop shares a file out."""
+
+    path: Path
+    file_size: int
+    """When it was listed. A file of another size is refused."""
+    start: int
+    length: int
 
 
 def find_checkpoint(path: Path, names: Names, options: Options | None = None) -> Checkpoint:
@@ -122,6 +137,19 @@ def run_input_task(task: bytes, piece: int, data: Data, options: Options | None 
     """The same for one piece of the input. Of two rows that tie, that of the later piece wins."""
     with _data.opened(data, lambda: None) as rows:
         return _native.run_input_task(bytes(task), piece, rows, _of_a_task(options))
+
+
+def read_parquet_range(
+    part: ParquetRange, columns: Names, options: Options | None = None
+) -> pa.RecordBatchReader:
+    """For a worker whose piece is part of a file.
+
+    The columns have their stored types, and the schema's metadata is the footer's.
+    """
+    names, store = arguments.names("columns", columns), arguments.options(options)
+    path = arguments.path("the file", part.path)
+    rows = _native.read_parquet_range(path, part.file_size, part.start, part.length, names, store)
+    return pa.RecordBatchReader._import_from_c_capsule(rows)
 
 
 def save_scan(scan: Scan) -> bytes:

@@ -3,9 +3,12 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import parka
+from parka.distributed import ParquetRange, read_parquet_range
 from remote.tables import content, create, is_data, noise, rows
 
 
@@ -43,6 +46,16 @@ def test_a_scan_fetches_only_its_columns_and_neighbours_together(proxy, s3):
 
     assert ranges_read(["c1", "c2", "c3", "c7"]) == [3, 1]
     assert ranges_read(data.column_names) == [12]
+
+
+def test_a_range_of_an_input_file_takes_a_request_for_each_row_group(proxy, s3):
+    data, file = noise(12, columns=12), pa.BufferOutputStream()
+    pq.write_table(data, file, row_group_size=len(data) // 2 + 1)
+    stored = file.getvalue().to_pybytes()
+    (s3 / "rows.parquet").write_bytes(stored)
+    whole = ParquetRange(s3 / "rows.parquet", len(stored), 0, len(stored))
+    assert read_parquet_range(whole, data.column_names).read_all() == data
+    assert len(proxy.requests) == 3  # with that for the footer
 
 
 def test_listings_go_on_past_a_thousand_keys(proxy, s3):

@@ -18,11 +18,12 @@ START_OFFSET = "hoodie.datasource.streaming.startoffset"
 COLUMNS = "parka.columns"
 FILTER = "parka.filter"
 PUSHDOWN = "parka.pushdown"
+DIRECT_READ = "parka.direct.read"
 
 # In lower case, as Spark hands them to a data source.
 _OF_THE_CONNECTOR = {
     *(OPERATION, PARTITIONS_TO_DELETE, QUERY_TYPE, CHANGE_FORMAT, AS_OF, BEGIN, END, START_OFFSET),
-    *(COLUMNS, FILTER, PUSHDOWN),
+    *(COLUMNS, FILTER, PUSHDOWN, DIRECT_READ),
     *("path", "checkpointlocation", "queryname", "mergeschema"),
 }
 # They tune Hudi's own source and sink, and cannot change which rows a job reads or writes.

@@ -60,7 +60,7 @@ def write(
         executors.runner(),
         location,
         schema,
-        functools.partial(executors.run_on_rows, df, schema),
+        functools.partial(executors.run_on_input, df, schema, location),
         operation.name,
         key=key,
         ordering=ordering,

@@ -29,7 +29,7 @@
 #include "format/parquet/flat_chunk.h"
 #include "format/parquet/flat_decoder.h"
 #include "format/parquet/page_check.h"
-#include "storage/remote/remote_file.h"
+#include "format/parquet/prefetch.h"
 
 namespace parka {
 namespace {
@@ -95,25 +95,6 @@ auto WithPhysicalType(parquet::Type::type type, const Body& body) {
     default:
       return body(parquet::FLBAType());
   }
-}
-
-// On a remote store, a request for each run of chunks in place of one for each chunk.
-RemoteFile::Prefetched Prefetch(arrow::io::RandomAccessFile& file,
-                                const parquet::FileMetaData& metadata, int group,
-                                const std::vector<int>& leaves) {
-  auto* remote = dynamic_cast<RemoteFile*>(&file);
-  if (remote == nullptr) return {};
-  const auto row_group = metadata.RowGroup(group);
-  std::vector<arrow::io::ReadRange> ranges;
-  std::int64_t room = kLargeGroupBytes;
-  for (const int leaf : leaves) {
-    const auto chunk = row_group->ColumnChunk(leaf);
-    const std::int64_t bytes = chunk->total_compressed_size();
-    if (bytes <= 0 || bytes > room) continue;
-    room -= bytes;
-    ranges.push_back({ChunkStart(*chunk), bytes});
-  }
-  return remote->Prefetch(std::move(ranges));
 }
 
 }  // namespace
@@ -248,7 +229,7 @@ class ParquetFile::GroupReader {
       fields_.push_back(file.stored_->field(index));
       decoders_.push_back(std::make_unique<FlatDecoder>(*file.file_, std::move(*chunk)));
     }
-    prefetched_ = Prefetch(*file.file_, *file.metadata_, group, leaves);
+    prefetched_ = PrefetchChunks(*file.file_, *file.metadata_, group, leaves, kLargeGroupBytes);
 
     const std::int64_t batch_rows = BatchRowsFor(file.DecodedBytesIn(group, leaves), rows_left_);
     // A row group near the size of a batch stays whole, or a rewrite would leave a sliver of it.
@@ -308,7 +289,7 @@ void ParquetFile::ReadWithin(int group, const SchemaPtr& column, const RangeTest
   RemoteFile::Prefetched prefetched;
   const auto pages = WithContext(ErrorCode::kCorrupt, name_, [&] {
     if (leaf >= 0) chunk = FlatChunkAt(group, Find(column->field(0)->name()));
-    if (chunk) prefetched = Prefetch(*file_, *metadata_, group, {leaf});
+    if (chunk) prefetched = PrefetchChunks(*file_, *metadata_, group, {leaf}, kLargeGroupBytes);
     return chunk ? layout_->PagesOf(*file_, group, leaf) : nullptr;
   });
   if (!chunk) return Read(group, column, visit);
@@ -429,7 +410,8 @@ bool ParquetFile::Holds(int group, const arrow::Field& column, std::span<const s
     return holds;
   }
   return WithContext(ErrorCode::kCorrupt, name_, [&] {
-    const RemoteFile::Prefetched prefetched = Prefetch(*file_, *metadata_, group, {leaf});
+    const RemoteFile::Prefetched prefetched =
+        PrefetchChunks(*file_, *metadata_, group, {leaf}, kLargeGroupBytes);
     const auto pages = layout_->PagesOf(*file_, group, leaf);
     FlatDecoder decoder(*file_, std::move(*chunk));
     for (auto next = rows.begin(); next != rows.end();) {
