@@ -98,7 +98,7 @@ def write_indexed_history(path, index, version):
 
 
 @pytest.mark.parametrize(("index", "version"), INDEXED)
-@pytest.mark.parametrize("release", ["0.3.0", "0.4.0", "0.5.0"])
+@pytest.mark.parametrize("release", ["0.3.0", "0.4.0", "0.5.0", "0.6.0", "0.6.1"])
 def test_a_stored_table_is_read_and_written_through_its_indexes(tmp_path, release, index, version):
     unpack(release, tmp_path)
     table = parka.Table(tmp_path / f"{index}_v{version}")
@@ -116,7 +116,7 @@ def test_a_stored_table_is_read_and_written_through_its_indexes(tmp_path, releas
 
 @pytest.mark.parametrize("base_format", FORMATS)
 @pytest.mark.parametrize(("table_type", "version"), KINDS)
-@pytest.mark.parametrize("release", ["0.2.0", "0.3.0", "0.4.0", "0.5.0"])
+@pytest.mark.parametrize("release", ["0.2.0", "0.3.0", "0.4.0", "0.5.0", "0.6.0", "0.6.1"])
 def test_a_stored_table_finishes_its_plans_and_is_restored(
     tmp_path, release, table_type, version, base_format
 ):
@@ -133,7 +133,7 @@ def test_a_stored_table_finishes_its_plans_and_is_restored(
 
 
 @pytest.mark.parametrize(("table_type", "version"), KINDS)
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0", "0.4.0", "0.5.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0", "0.4.0", "0.5.0", "0.6.0", "0.6.1"])
 def test_a_stored_table_gives_every_commit_and_takes_another(
     tmp_path, release, table_type, version
 ):
@@ -162,7 +162,7 @@ def write_evolved_history(path, table_type, version):
 
 
 @pytest.mark.parametrize(("table_type", "version"), KINDS)
-@pytest.mark.parametrize("release", ["0.5.0"])
+@pytest.mark.parametrize("release", ["0.5.0", "0.6.0", "0.6.1"])
 def test_a_stored_table_keeps_its_column_ids_and_change_logs(
     tmp_path, release, table_type, version
 ):
@@ -195,7 +195,7 @@ def write_streamed_history(path, table_type, version):
 
 
 @pytest.mark.parametrize(("table_type", "version"), KINDS)
-@pytest.mark.parametrize("release", ["0.6.0"])
+@pytest.mark.parametrize("release", ["0.6.0", "0.6.1"])
 def test_a_stored_table_carries_its_stream_on(tmp_path, release, table_type, version):
     unpack(release, tmp_path)
     path = tmp_path / f"{table_type}_v{version}_streamed"

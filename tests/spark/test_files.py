@@ -1,7 +1,6 @@
 """Executors read a plain Parquet frame themselves, and Spark's own reading is the judge."""
 
 import datetime as dt
-import getpass
 import os
 import random
 from types import SimpleNamespace
@@ -185,9 +184,9 @@ def test_an_executor_dies_after_reading_its_files(session, tmp_path, path, monke
 @slow
 def test_files_beside_a_remote_table(session, tmp_path, path, monkeypatch):
     rows = t.trips(range(30))
-    monkeypatch.setenv("HADOOP_USER_NAME", getpass.getuser())
     monkeypatch.delattr(_batches, "consume")
     with running_hdfs(tmp_path) as store:
+        store.call("PUT", "", op="SETPERMISSION", permission="777")
         folder, table = (os.fspath(Place(store, name)) for name in ("in put", "trips"))
         t.frame(session, rows).write.partitionBy("city").parquet(folder)
         frame = session.read.parquet(folder)

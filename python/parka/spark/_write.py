@@ -37,7 +37,7 @@ def write(
 
     `op` is also taken in Hudi's spelling. Without it, the option hoodie.datasource.write.operation
     decides, and then it is "upsert". `mode` is one of Spark's save modes. The frame is computed
-    once, or again after a conflict with another writer.
+    once, or again after a conflict with another writer. Plain Parquet files may be read twice.
     """
     if not isinstance(df, DataFrame):
         arguments.refuse("df", "a Spark DataFrame", df)
