@@ -67,8 +67,8 @@ FieldPtr WithInt96InUtc(const parquet::arrow::SchemaField& field,
 }
 
 // INT96 is read as microseconds, since years such as 9999 overflow nanoseconds. Arrow would drop
-// any finer digits in silence.
-void RefuseInt96Nanos(parquet::ParquetFileReader& file, int group, int column) {
+// any finer digits in silence, and take a negative day for a far future one.
+void RefuseMisreadInt96(parquet::ParquetFileReader& file, int group, int column) {
   constexpr std::int64_t kChunk = 4096;
   std::vector<parquet::Int96> values(kChunk);
   std::vector<std::int16_t> definitions(kChunk);
@@ -79,6 +79,10 @@ void RefuseInt96Nanos(parquet::ParquetFileReader& file, int group, int column) {
   while (reader->ReadBatch(kChunk, definitions.data(), repetitions.data(), values.data(), &count) >
          0) {
     for (std::int64_t i = 0; i < count; ++i) {
+      if (static_cast<std::int32_t>(values[i].value[2]) < 0) {
+        Fail(ErrorCode::kInvalidInput, "column ", Quote(reader->descr()->path()->ToDotString()),
+             " has INT96 times before 4713 BC; store them as microseconds");
+      }
       if (parquet::DecodeInt96Timestamp(values[i]).nanoseconds % 1000 == 0) continue;
       Fail(ErrorCode::kInvalidInput, "column ", Quote(reader->descr()->path()->ToDotString()),
            " has times finer than the microseconds that Hudi keeps; round them first");
@@ -182,7 +186,7 @@ ParquetInput::Batches ParquetInput::Read(const std::vector<int>& groups,
   }
   for (const int leaf : leaves) {
     if (reader_->manifest().descr->Column(leaf)->physical_type() != parquet::Type::INT96) continue;
-    for (const int group : groups) RefuseInt96Nanos(pages(), group, leaf);
+    for (const int group : groups) RefuseMisreadInt96(pages(), group, leaf);
   }
   std::int64_t batch_rows = reader_->properties().batch_size();
   for (const int group : groups) {
