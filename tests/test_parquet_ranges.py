@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -52,6 +53,38 @@ def test_another_file_than_was_meant_is_refused(tmp_path, name, growth, column, 
     size = (tmp_path / "rows").stat().st_size + growth
     with pytest.raises(parka.InvalidInputError, match=message):
         read_parquet_range(ParquetRange(tmp_path / name, size, 0, size), column)
+
+
+@pytest.mark.parametrize(
+    ("part", "columns", "message"),
+    [
+        ("rows", "id", "part must be a ParquetRange"),
+        (ParquetRange("rows", None, 0, 1), "id", "file_size must be a whole number"),
+        (ParquetRange("rows", 1, 0.0, 1), "id", "start must be a whole number"),
+        (ParquetRange("rows", 1, 0, -1), "id", "length must be a whole number"),
+        (ParquetRange("rows", 1, 0, 1), [], "needs columns"),
+        (ParquetRange("rows", 1, 0, 1), ["id", "n", "id"], "'id' is asked for twice"),
+    ],
+)
+def test_wrong_arguments_are_refused(part, columns, message):
+    with pytest.raises(parka.InvalidArgumentError, match=message):
+        read_parquet_range(part, columns)
+
+
+@pytest.mark.parametrize("spelling", [str, Path.as_uri])
+def test_a_path_is_literal_and_a_file_url_is_escaped(tmp_path, spelling):
+    file = tmp_path / "a b%41?#" / "c d%41?#"
+    file.parent.mkdir()
+    pq.write_table(ROWS, file)
+    part = ParquetRange(spelling(file), file.stat().st_size, 0, 2**70)
+    assert len(read_parquet_range(part, "id").read_all()) == len(ROWS)
+
+
+def test_int96_before_the_first_julian_day_is_refused(tmp_path):
+    moments = pa.table({"at": pa.array([-2_500_000 * 86_400], pa.timestamp("s"))})
+    pq.write_table(moments, tmp_path / "rows", use_deprecated_int96_timestamps=True)
+    with pytest.raises(OSError, match="column 'at' has INT96 times before 4713 BC"):
+        read_parquet_range(whole(tmp_path / "rows"), "at").read_all()
 
 
 def test_a_password_in_the_url_is_not_repeated():

@@ -104,9 +104,9 @@ def options(value: object) -> dict[str, str]:
 def with_buckets(given: object, buckets: object) -> dict[str, str]:
     """The options, with the one that `buckets=` is short for."""
     result = options(given)
-    count = optional_count("buckets", buckets, 1)
-    if count is not None and result.setdefault(_BUCKETS, str(count)).strip() != str(count):
-        raise InvalidArgumentError(f"buckets={count} contradicts the option {_BUCKETS}; give one")
+    number = optional_count("buckets", buckets, 1)
+    if number is not None and result.setdefault(_BUCKETS, str(number)).strip() != str(number):
+        raise InvalidArgumentError(f"buckets={number} contradicts the option {_BUCKETS}; give one")
     return result
 
 
@@ -120,12 +120,14 @@ def _option(name: str, value: object) -> str:
     return text(f"option {name}", value)
 
 
-def optional_count(name: str, value: object, least: int) -> int | None:
-    if value is None:
-        return None
+def count(name: str, value: object, least: int) -> int:
     if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < least:
         refuse(name, f"a whole number from {least} up", value)
     return min(int(value), _INT64_MAX)
+
+
+def optional_count(name: str, value: object, least: int) -> int | None:
+    return None if value is None else count(name, value, least)
 
 
 def optional_size(name: str, value: object) -> int | None:

@@ -146,9 +146,14 @@ def read_parquet_range(
 
     The columns have their stored types, and the schema's metadata is the footer's.
     """
+    if not isinstance(part, ParquetRange):
+        arguments.refuse("part", "a ParquetRange", part)
     names, store = arguments.names("columns", columns), arguments.options(options)
     path = arguments.path("the file", part.path)
-    rows = _native.read_parquet_range(path, part.file_size, part.start, part.length, names, store)
+    size, start, length = (
+        arguments.count(name, getattr(part, name), 0) for name in ("file_size", "start", "length")
+    )
+    rows = _native.read_parquet_range(path, size, start, length, names, store)
     return pa.RecordBatchReader._import_from_c_capsule(rows)
 
 

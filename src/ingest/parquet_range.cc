@@ -2,6 +2,7 @@
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
+#include <arrow/util/uri.h>
 #include <parquet/file_reader.h>
 #include <parquet/metadata.h>
 
@@ -32,7 +33,10 @@ std::shared_ptr<Storage> FolderOfFile(const std::string& path, Options options) 
 }
 
 InputFile OpenAsListed(const Storage& folder, const ParquetRange& range) {
-  InputFile file = folder.TryOpen(BaseName(range.path));
+  std::string name(BaseName(range.path));
+  // Like its folder.
+  if (ToLower(range.path).starts_with("file:/")) name = arrow::util::UriUnescape(name);
+  InputFile file = folder.TryOpen(name);
   if (!file) Fail(ErrorCode::kInvalidInput, "no such file");
   if (const std::int64_t size = Unwrap(file->GetSize()); size != range.file_size) {
     Fail(ErrorCode::kInvalidInput, "it has ", size, " bytes and not ", range.file_size,
@@ -131,6 +135,10 @@ void ReadParquetRange(const ParquetRange& range, const std::vector<std::string>&
                       const Options& options, ArrowArrayStream* rows) {
   if (columns.empty() || range.start < 0 || range.length < 0)
     Fail(ErrorCode::kInvalidArgument, "a range needs columns, and a start and length from 0");
+  for (const std::string& name : columns) {
+    if (std::ranges::count(columns, name) > 1)
+      Fail(ErrorCode::kInvalidArgument, "the column ", Quote(name), " is asked for twice");
+  }
   // First, since it refuses a URL with a password, which the path in a message would show.
   const auto folder = Guard([&] { return FolderOfFile(range.path, options); });
   WithContext(ErrorCode::kInvalidInput, range.path, [&] {
