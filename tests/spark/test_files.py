@@ -150,10 +150,55 @@ def test_a_file_that_fails_half_way_is_left_to_spark(session, tmp_path, reads_di
 
 
 @slow
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_decimal_beyond_its_precision_fails_as_in_spark(session, tmp_path, path, is_nested):
+    values = pa.array([1, 12345], pa.decimal128(5, 0)).view(pa.decimal128(4, 0))
+    column = pa.MapArray.from_arrays([0, 2], ["a", "b"], values) if is_nested else values
+    frame = session.read.parquet(saved(tmp_path, pa.table({"price": column})))
+    with pytest.raises(parka.IoError, match="the job failed"):
+        parka.spark.write(frame, path)
+
+
+@slow
+def test_a_name_that_arrow_cuts_short_is_left_to_spark(session, tmp_path, reads_directly):
+    frame = session.read.parquet(saved(tmp_path, pa.table({"a\0b": [1]})))
+    assert not reads_directly(frame.toDF("a"))
+
+
+@slow
+def test_a_bucketed_table_is_left_to_spark(session, tmp_path, reads_directly):
+    for count in (3, 40, 12):
+        rows = session.range(count).selectExpr("id", "id % 3 k", f"{count} n")
+        writer = rows.write.bucketBy(2, "id").option("path", str(tmp_path / "input"))
+        writer.saveAsTable("in_buckets", mode="append")
+    assert not reads_directly(session.table("in_buckets"), key="k")
+    session.sql("drop table in_buckets")
+
+
+@slow
+def test_another_sessions_view_is_left_to_spark(spark, session, tmp_path, reads_directly):
+    session.conf.set("spark.sql.parquet.datetimeRebaseModeInRead", "LEGACY")
+    folder = saved(tmp_path, pa.table({"day": [dt.date(1200, 2, 3)]}))
+    session.read.parquet(folder).createGlobalTempView("ancient")
+    assert not reads_directly(spark.table("global_temp.ancient"))
+    spark.catalog.dropGlobalTempView("ancient")
+
+
+@slow
+def test_a_url_without_a_host_is_not_a_local_path(session, tmp_path, reads_directly):
+    local, mounted = saved(tmp_path, pa.table({"id": [1]})), tmp_path / "mounted"
+    mounted.mkdir()
+    target = saved(mounted, pa.table({"id": [2]}))
+    session.conf.set(f"fs.viewfs.mounttable.default.link.{local}", f"file://{target}")
+    assert not reads_directly(session.read.parquet(f"viewfs://{local}"))
+
+
+@slow
 def test_other_layouts_of_the_same_values(session, tmp_path, reads_directly):
     columns = {
         "text": pa.array(["é", None], pa.large_string()),
         "list": pa.array([[b"a"], []], pa.large_list(pa.large_binary())),
+        "labels": pa.array(["a", None]).dictionary_encode(),
         "paris": pa.array([1, None], pa.timestamp("ms", "Europe/Paris")),
         "wall": pa.array([-1, 2], pa.timestamp("ms")),
         "tiny": pa.array([-128, 127], pa.int8()),

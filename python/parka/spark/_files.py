@@ -16,7 +16,6 @@ from py4j.protocol import Py4JError
 from pyspark.sql import DataFrame
 
 from parka import distributed
-from parka._errors import Error
 
 _FORMAT = "org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat"
 # Any other option of the source, or setting with one of these starts, may change its values.
@@ -35,6 +34,7 @@ _HARMLESS_SETTINGS = {
     f"spark.sql.parquet.{name}"
     for name in (
         "compression.codec",
+        "output.committer.class",
         "outputTimestampType",
         "writeLegacyFormat",
         "mergeSchema",
@@ -75,6 +75,9 @@ def behind(frame: DataFrame, table: str) -> Files | None:
         return None
     try:
         scan, columns = _plain_scan(frame._jdf.queryExecution().sparkPlan())
+        # A global view is read with the settings of the session that made it.
+        if not scan.relation().sparkSession().equals(frame.sparkSession._jsparkSession):
+            return None
         folders = _items(scan.relation().partitionSchema())
         types = {field.name(): field.dataType() for field in folders}
         pieces = [
@@ -105,7 +108,7 @@ class Reading:
         try:
             for part in self._parts:
                 yield from self._read(part)
-        except (_Unsure, Error, OSError, pa.ArrowException):
+        except Exception:  # if it is a real fault, Spark meets it too
             self.has_failed = True
 
     def _read(self, part: Part) -> Iterator[pa.RecordBatch]:
@@ -116,7 +119,7 @@ class Reading:
                 raise _Unsure
             for batch in batches:
                 values = [
-                    batch[name].cast(kind)
+                    _checked(batch[name].cast(kind))
                     if name in stored
                     else pa.repeat(_scalar(part.folders[name], kind), len(batch))
                     for name, kind in self._columns
@@ -134,6 +137,8 @@ def _plain_scan(plan: Any) -> tuple[Any, list[str]]:
         ]
         plan = plan.child()
     if _class_of(plan) != "FileSourceScanExec" or not plan.subqueries().isEmpty():
+        raise _Unsure
+    if plan.bucketedScan():  # Spark may yet cut it by size, and another row would win a tie
         raise _Unsure
     relation = plan.relation()
     options = {name.lower() for name in _items(relation.options().keys())}
@@ -165,7 +170,7 @@ def _part(file: Any, folder_types: Mapping[str, Any], table: str) -> Part:
 
 def _store_of(path: str) -> str:
     """Empty for this machine's files."""
-    store = re.match(r"(?!file:)\w+://[^/]*", path)
+    store = re.match(r"(?!file:)[^/:]+:(//[^/]*)?", path)
     return store[0].replace("s3a:", "s3:") if store else ""
 
 
@@ -179,8 +184,22 @@ def _scalar(value: Any, kind: pa.DataType) -> pa.Scalar:
     return pa.scalar(decimal.Decimal(value) if is_decimal else value, kind)
 
 
+def _checked(values: pa.Array) -> pa.Array:
+    """A file's decimals may have more digits than their type allows."""
+    if _has_decimals(values.type):
+        values.validate(full=True)
+    return values
+
+
+def _has_decimals(kind: pa.DataType) -> bool:
+    inner = (kind.field(i).type for i in range(kind.num_fields))
+    return pa.types.is_decimal(kind) or any(map(_has_decimals, inner))
+
+
 def _same_values(stored: pa.DataType, wanted: pa.DataType) -> bool:
     """Whether a cast only changes the layout."""
+    if pa.types.is_dictionary(stored):
+        return _same_values(stored.value_type, wanted)
     if pa.types.is_struct(wanted):
         has_fields = pa.types.is_struct(stored) and stored.names == wanted.names
         return has_fields and all(
