@@ -34,7 +34,9 @@ def straggler(path, tmp_path):
 
     def hold(work):
         if "ON_SECOND_HOST" not in os.environ:
+            deadline = time.monotonic() + 60
             while not held.exists():  # or this host might do everything
+                assert time.monotonic() < deadline, "the second host got no task"
                 time.sleep(0.05)
             return work()
         held.touch()
@@ -73,8 +75,9 @@ def test_the_function(spark, path, straggler, monkeypatch, step):
     steps = {name: getattr(distributed, name) for name in ("Runner", "run_input_task", "run_task")}
     steps[step] = {"run_input_task": run_input_task, "run_task": run_task}[step]
     monkeypatch.setattr(_runner, "distributed", SimpleNamespace(**steps))
-    # With one task for each partition, the only round after the input's writes the files.
-    options = {"parka.task.size": "100M"} if step == "run_task" else {}
+    # One task for each of the three partitions, so that every executor gets one, and the only
+    # round after the input's writes the files.
+    options = {"parka.task.size": "70M"} if step == "run_task" else {}
     commit = parka.spark.write(t.frame(spark, NEW), path, options=options)
     assert (commit.inserted, commit.updated) == (200, 100)
     straggler.check()
