@@ -5,6 +5,7 @@
 #include <arrow/scalar.h>
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 #include "base/error.h"
@@ -228,6 +229,28 @@ bool HasRequiredChild(const arrow::DataType& type) {
                                 : std::ranges::any_of(type.fields(), check);
 }
 
+bool HasDecimalChild(const arrow::DataType& type) {
+  return std::ranges::any_of(type.fields(), [](const FieldPtr& field) {
+    return field->type()->id() == Type::DECIMAL128 || HasDecimalChild(*field->type());
+  });
+}
+
+// Nor from having more digits than its type, and a file would keep only their last bytes.
+void CheckPrecision(const arrow::Array& values) {
+  __extension__ using Unsigned = unsigned __int128;
+  Unsigned most = 1;
+  for (int i = static_cast<const arrow::DecimalType&>(*values.type()).precision(); i > 0; --i)
+    most *= 10;
+  --most;
+  const std::uint8_t* bytes = static_cast<const arrow::Decimal128Array&>(values).raw_values();
+  for (std::int64_t row = 0; row < values.length(); ++row) {
+    Unsigned value = 0;
+    std::memcpy(&value, bytes + row * sizeof value, sizeof value);
+    // Wraps around, so that one comparison serves both signs.
+    if (value + most > 2 * most && values.IsValid(row)) RefuseValue(values, row, *values.type());
+  }
+}
+
 }  // namespace
 
 std::function<void(std::string_view)> NoteRounding(const std::string& column,
@@ -260,7 +283,9 @@ bool CanCast(const TypePtr& from, const TypePtr& to) {
 ArrayPtr CastValues(const ArrayPtr& values, const TypePtr& type, const TextStyle& style) {
   ArrayPtr plain = ToPlainLayout(values);
   // Only with metadata does Arrow compare the names of list and map children.
-  if (plain->type()->Equals(*type, /*check_metadata=*/true) && !HasRequiredChild(*type)) {
+  if (plain->type()->Equals(*type, /*check_metadata=*/true) && !HasRequiredChild(*type) &&
+      !HasDecimalChild(*type)) {
+    if (type->id() == Type::DECIMAL128) CheckPrecision(*plain);
     return plain;
   }
   if (plain->null_count() == plain->length()) return AllNull(type, plain->length());

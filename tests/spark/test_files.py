@@ -155,7 +155,7 @@ def test_a_decimal_beyond_its_precision_fails_as_in_spark(session, tmp_path, pat
     values = pa.array([1, 12345], pa.decimal128(5, 0)).view(pa.decimal128(4, 0))
     column = pa.MapArray.from_arrays([0, 2], ["a", "b"], values) if is_nested else values
     frame = session.read.parquet(saved(tmp_path, pa.table({"price": column})))
-    with pytest.raises(parka.IoError, match="the job failed"):
+    with pytest.raises(parka.InvalidInputError, match="does not fit"):
         parka.spark.write(frame, path)
 
 

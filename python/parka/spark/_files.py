@@ -119,7 +119,7 @@ class Reading:
                 raise _Unsure
             for batch in batches:
                 values = [
-                    _checked(batch[name].cast(kind))
+                    batch[name].cast(kind)
                     if name in stored
                     else pa.repeat(_scalar(part.folders[name], kind), len(batch))
                     for name, kind in self._columns
@@ -182,18 +182,6 @@ def _plain(value: Any) -> Any:
 def _scalar(value: Any, kind: pa.DataType) -> pa.Scalar:
     is_decimal = value is not None and pa.types.is_decimal(kind)
     return pa.scalar(decimal.Decimal(value) if is_decimal else value, kind)
-
-
-def _checked(values: pa.Array) -> pa.Array:
-    """A file's decimals may have more digits than their type allows."""
-    if _has_decimals(values.type):
-        values.validate(full=True)
-    return values
-
-
-def _has_decimals(kind: pa.DataType) -> bool:
-    inner = (kind.field(i).type for i in range(kind.num_fields))
-    return pa.types.is_decimal(kind) or any(map(_has_decimals, inner))
 
 
 def _same_values(stored: pa.DataType, wanted: pa.DataType) -> bool:
