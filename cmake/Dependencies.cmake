@@ -20,6 +20,11 @@ if(PARKA_SYSTEM_ARROW)
   find_package(Parquet REQUIRED)
   target_link_libraries(parka_arrow INTERFACE
     Arrow::arrow_shared ArrowCompute::arrow_compute_shared Parquet::parquet_shared)
+  # Conda puts GNU's iconv.h beside Arrow's headers, where it hides the C library's.
+  find_library(PARKA_ICONV_LIBRARY iconv)
+  if(PARKA_ICONV_LIBRARY)
+    target_link_libraries(parka_arrow INTERFACE ${PARKA_ICONV_LIBRARY})
+  endif()
 else()
   parka_python_package(pyarrow PARKA_PYARROW_DIR)
   if(NOT PARKA_PYARROW_DIR)
