@@ -50,7 +50,7 @@ std::optional<KeyList> TextsOfField(const ScanPlan& plan, const std::string& nam
   return TextsOf(KeyFieldText(values, /*timestamps_as_text=*/false));
 }
 
-// KeyList with the hashes of all rows that pass.
+// Keys with the hashes of all rows that pass.
 std::optional<KeyList> KeysFromFields(const ScanPlan& plan) {
   const std::vector<std::string>& fields = plan.snapshot->keys().key_fields();
   const std::vector<std::string> hashed =
