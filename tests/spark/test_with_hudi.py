@@ -6,14 +6,24 @@ import pytest
 
 import parka
 import parka.spark
+from parka import distributed
 from spark import trips as t
+from spark.cluster import executor_killer
 from spark.test_read import BEGIN, END, TYPE, load
 from support.releases import RELEASES
 from support.rows import assert_same_rows
 from support.spark import Hudi
 
 
-def test_hudi_reads_both_write_paths(spark, path, tmp_path):
+def test_hudi_reads_both_write_paths(spark, path, tmp_path, monkeypatch):
+    kill = executor_killer(tmp_path / "killed")
+
+    def dying(task, options):
+        result = distributed.run_task(task, options)  # which is not patched on the executor
+        kill()
+        return result
+
+    monkeypatch.setattr(distributed, "run_task", dying)
     model = t.new_model()
     options = {**t.HUDI_OPTIONS, "hoodie.datasource.write.table.type": "MERGE_ON_READ"}
     with Hudi(RELEASES["1.1.1"], tmp_path) as hudi:
@@ -26,6 +36,7 @@ def test_hudi_reads_both_write_paths(spark, path, tmp_path):
         writer.option(t.OPERATION, "delete").mode("append").save(path)
         model.delete(gone)
 
+        assert (tmp_path / "killed").exists()
         theirs = hudi.read(path)
         assert_same_rows(theirs.select(t.SCHEMA.names), model.snapshot())
         assert load(spark, path).columns == theirs.schema.names
